@@ -1,0 +1,34 @@
+# DuckDB takes half an hour to compile, so every target links its prebuilt library when it can
+# get one, and compiles it only when it cannot.
+CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/flipside
+DUCKDB := $(CACHE)/duckdb-1.5.6
+
+ifeq ($(shell scripts/fetch-duckdb "$(DUCKDB)" && echo found),found)
+export DUCKDB_LIB_DIR := $(DUCKDB)
+FEATURES := --no-default-features
+endif
+
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+
+.PHONY: build demo debug test check lint
+
+build:
+	cargo build --locked --release $(FEATURES)
+
+demo: build
+	$(TARGET)/release/flipside demo
+
+debug:
+	cargo build --locked $(FEATURES)
+
+# `make test ONLY=gate` runs the tests whose names contain "gate". Tests on published result files
+# are ignored unless FLIPSIDE_CORPUS names the folder that holds them.
+test:
+	cargo test --locked $(FEATURES) --test it -- $(if $(FLIPSIDE_CORPUS),--include-ignored) $(ONLY)
+
+check:
+	cargo check --locked $(FEATURES) --all-targets --message-format short
+
+lint:
+	cargo fmt --check
+	cargo clippy --locked $(FEATURES) --all-targets -- -D warnings

@@ -1,0 +1,12 @@
+//! A module for each question. Figures are computed here and nowhere else, and never formatted.
+
+pub mod cases;
+pub mod gate;
+pub mod history;
+pub mod pairing;
+pub mod report;
+pub mod structure;
+pub mod summary;
+mod thresholds;
+
+pub use thresholds::Thresholds;

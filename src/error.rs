@@ -1,0 +1,109 @@
+//! The one error type: what went wrong, and what the user can do next.
+
+use std::{fmt, io, path::Path};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// The user stopped the work.
+    Cancelled,
+    /// Whoever read our output has gone away.
+    ClosedPipe,
+    /// A run, case or app that was named does not exist.
+    NotFound,
+    /// A file can be read only once the user says what its columns mean.
+    NeedsMapping,
+    Other,
+}
+
+#[derive(Debug, Clone)]
+pub struct Error {
+    pub kind: ErrorKind,
+    pub message: String,
+    /// The next step, as a sentence.
+    pub hint: Option<String>,
+}
+
+impl Error {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self::of(ErrorKind::Other, message)
+    }
+
+    pub fn of(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), hint: None }
+    }
+
+    pub fn not_found(message: impl Into<String>) -> Self {
+        Self::of(ErrorKind::NotFound, message)
+    }
+
+    pub fn cancelled() -> Self {
+        Self::of(ErrorKind::Cancelled, "cancelled")
+    }
+
+    /// `action` completes "cannot …", as in `Error::io("read", path, &cause)`.
+    pub fn io(action: &str, path: &Path, cause: &io::Error) -> Self {
+        let error = Self::new(format!("cannot {action} {}: {cause}", path.display()));
+        match cause.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
+                error.hint("Free some disk space and try again. Nothing was changed.")
+            }
+            io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
+                error.hint("Check its permissions, or use another folder. Nothing was changed.")
+            }
+            io::ErrorKind::NotFound => error.hint("Check the path."),
+            _ => error,
+        }
+    }
+
+    #[must_use]
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = Some(hint.into());
+        self
+    }
+
+    /// Puts a place, such as a file and row, in front of the message.
+    #[must_use]
+    pub fn at(mut self, place: impl fmt::Display) -> Self {
+        self.message = format!("{place}: {}", self.message);
+        self
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)?;
+        self.hint.iter().try_for_each(|hint| write!(f, "\n{hint}"))
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Names the file in an I/O error: `fs::read(path).or_cannot("read", path)?`.
+pub trait OrCannot<T> {
+    fn or_cannot(self, action: &str, path: &Path) -> Result<T>;
+}
+
+impl<T> OrCannot<T> for io::Result<T> {
+    fn or_cannot(self, action: &str, path: &Path) -> Result<T> {
+        self.map_err(|cause| Error::io(action, path, &cause))
+    }
+}
+
+thread_local! {
+    static PANIC_IS_CAUGHT: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
+/// Runs a decoder that may panic on corrupt bytes, and gives `None` if it does.
+pub fn catching_panic<T>(decode: impl FnOnce() -> T) -> Option<T> {
+    let before = PANIC_IS_CAUGHT.replace(true);
+    let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(decode));
+    PANIC_IS_CAUGHT.set(before);
+    result.ok()
+}
+
+/// True inside [`catching_panic`], where a panic hook should do nothing.
+pub fn panic_is_caught() -> bool {
+    PANIC_IS_CAUGHT.get()
+}

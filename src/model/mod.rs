@@ -1,0 +1,19 @@
+//! Runs, attempts, scores and tables, as types. Nothing here does I/O.
+
+mod attempt;
+mod run;
+mod table;
+mod text;
+mod time;
+
+pub use attempt::{Attempt, Outcome, Score, Usage, Verdict};
+pub use run::{Mode, Run, RunMeta, RunStatus, case_order};
+pub use table::{Cell, Table, Tone};
+pub use text::{AttemptText, Message, Payload, ScoreText, TextSource, ToolCall};
+pub use time::Time;
+
+/// A short string that many rows share: a case id, a criterion or a tag. Interned, so it copies,
+/// hashes and compares for equality as a pointer does.
+pub type Name = ustr::Ustr;
+pub type NameMap<V> = ustr::UstrMap<V>;
+pub type NameSet = ustr::UstrSet;

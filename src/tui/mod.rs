@@ -1,0 +1,1 @@
+//! The workbench's screens. They present what `workbench` returns, and never block a key.

@@ -1,0 +1,4 @@
+//! Every test, in one binary so that it links once.
+
+mod import;
+mod tui;

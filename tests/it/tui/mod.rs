@@ -1,0 +1,1 @@
+//! The workbench, driven by keys.

@@ -143,10 +143,14 @@ impl ScoredRun {
         &self.run.attempts()[case.attempts.clone()]
     }
 
-    /// The attempt to show for a case: the first that turned out as the case did.
-    pub fn typical_attempt(&self, case: &Case) -> &Attempt {
-        let attempts = self.attempts(case);
-        attempts.iter().find(|attempt| attempt.outcome() == case.tally.outcome()).unwrap_or(&attempts[0])
+    /// The index of the attempt to show for a case: the first that turned out as the case did.
+    pub fn typical_attempt(&self, case: &Case) -> usize {
+        case.attempts.start
+            + self
+                .attempts(case)
+                .iter()
+                .position(|attempt| attempt.outcome() == case.tally.outcome())
+                .unwrap_or(0)
     }
 
     pub fn tags(&self, case: &Case) -> &[Name] {

@@ -62,6 +62,8 @@ pub struct VsBaseline {
     pub net_points: f64,
     pub z: f64,
     pub p_exact: f64,
+    /// The change is as far beyond noise as a regression must be, in the other direction.
+    pub improved: bool,
     pub missing: usize,
     pub added: usize,
     pub changed: usize,
@@ -191,6 +193,7 @@ fn vs_baseline(
         net_points: test.net_points(),
         z: test.z(),
         p_exact: test.p(),
+        improved: test.z() < -thresholds.z,
         missing: count(Change::Missing),
         added: count(Change::Added),
         changed: count(Change::Changed),

@@ -94,10 +94,13 @@ pub struct CriterionReport {
     pub hard: bool,
     /// Failed cases where the app or the scorer gave an error.
     pub errors: usize,
-    pub flaky: usize,
+    /// Failed cases that passed in some of their attempts.
+    pub flaky_failures: usize,
     pub failed_case_ids: Vec<Name>,
     /// Checks by expected and actual value, for a criterion with few values.
     pub confusion: Vec<Confusion>,
+    #[serde(skip)]
+    pub commonest_mistake: Option<Confusion>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -181,7 +184,8 @@ fn criteria(run: &ScoredRun, thresholds: &Thresholds) -> Vec<CriterionReport> {
             status: Health::of(rate, thresholds),
             hard: false,
             errors: 0,
-            flaky: 0,
+            flaky_failures: 0,
+            commonest_mistake: None,
             failed_case_ids: Vec::new(),
             confusion: Vec::new(),
         };
@@ -192,7 +196,7 @@ fn criteria(run: &ScoredRun, thresholds: &Thresholds) -> Vec<CriterionReport> {
         for (name, tally) in &case.criteria {
             let Some((report, _)) = reports.get_mut(name) else { continue };
             report.errors += usize::from(!tally.outcome().is_decided());
-            report.flaky += usize::from(tally.is_flaky());
+            report.flaky_failures += usize::from(tally.is_flaky() && !tally.passed());
             report.failed_case_ids.extend((!tally.passed()).then_some(case.id));
         }
     }
@@ -206,7 +210,15 @@ fn criteria(run: &ScoredRun, thresholds: &Thresholds) -> Vec<CriterionReport> {
     }
     let mut reports: Vec<_> = reports
         .into_values()
-        .map(|(report, pairs)| CriterionReport { confusion: confusion(pairs.unwrap_or_default()), ..report })
+        .map(|(report, pairs)| {
+            let confusion = confusion(pairs.unwrap_or_default());
+            let mistakes = confusion.iter().filter(|pair| pair.expected != pair.actual);
+            CriterionReport {
+                commonest_mistake: mistakes.max_by_key(|pair| pair.checks).copied(),
+                confusion,
+                ..report
+            }
+        })
         .collect();
     reports.sort_by(|a, b| a.accuracy.total_cmp(&b.accuracy).then(a.criterion.cmp(&b.criterion)));
     reports

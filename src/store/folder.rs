@@ -1,0 +1,164 @@
+//! A workspace's folder: where things are, its format version, and its two locks.
+
+use std::{
+    fs::{self, File},
+    io::{ErrorKind, Read, Write},
+    path::{Path, PathBuf},
+};
+
+use crate::{Error, Result, error::OrCannot};
+
+pub const FORMAT_VERSION: u32 = 1;
+
+#[derive(Debug, Clone)]
+pub struct Folder {
+    root: PathBuf,
+    is_scratch: bool,
+}
+
+impl Folder {
+    pub fn workspace(root: PathBuf) -> Self {
+        Self { root, is_scratch: false }
+    }
+
+    pub fn scratch(root: PathBuf) -> Self {
+        Self { root, is_scratch: true }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn is_scratch(&self) -> bool {
+        self.is_scratch
+    }
+
+    pub fn commits(&self) -> PathBuf {
+        self.root.join("commits")
+    }
+
+    pub fn record(&self, commit_id: &str) -> PathBuf {
+        self.commits().join(format!("{commit_id}.json"))
+    }
+
+    pub fn data(&self) -> PathBuf {
+        self.root.join("data")
+    }
+
+    pub fn checkpoint(&self) -> PathBuf {
+        self.root.join("checkpoint.json")
+    }
+
+    fn format(&self) -> PathBuf {
+        self.root.join("format")
+    }
+
+    /// The format file, once its version is known to be ours; `None` when there is no workspace yet.
+    fn open_format(&self) -> Result<Option<File>> {
+        let path = self.format();
+        let mut file = match File::open(&path) {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => return self.check_is_new(),
+            other => other.or_cannot("read", &path)?,
+        };
+        let mut text = String::new();
+        file.read_to_string(&mut text).or_cannot("read", &path)?;
+        match text.trim().parse::<u32>() {
+            Ok(FORMAT_VERSION) => Ok(Some(file)),
+            Ok(newer) if newer > FORMAT_VERSION => Err(Error::new(format!(
+                "{} is a workspace of format {newer}, and this Flipside knows formats up to {FORMAT_VERSION}",
+                self.root.display()
+            ))
+            .hint("Upgrade Flipside to open it. The workspace was not touched.")),
+            _ => Err(self.lost_format()),
+        }
+    }
+
+    /// The format file is written before any record, so records without it mean that it was lost.
+    fn check_is_new(&self) -> Result<Option<File>> {
+        let has_records = fs::read_dir(self.commits()).is_ok_and(|mut entries| entries.next().is_some());
+        match (has_records, self.format().exists()) {
+            (false, _) => Ok(None),
+            (true, true) => self.open_format(),
+            (true, false) => Err(self.lost_format()),
+        }
+    }
+
+    fn lost_format(&self) -> Error {
+        Error::new(format!("{} should hold the workspace's format version", self.format().display()))
+            .hint(format!("If this release wrote the workspace, write {FORMAT_VERSION} into that file."))
+    }
+
+    /// Readers share a lock on the format file, which works in a read-only folder too.
+    pub fn hold_for_reading(&self) -> Result<Option<File>> {
+        let file = self.open_format()?;
+        file.iter().try_for_each(File::lock_shared).or_cannot("lock", &self.format())?;
+        Ok(file)
+    }
+
+    /// `None` while anyone reads.
+    pub fn try_lock_out_readers(&self) -> Result<Option<File>> {
+        Ok(self.open_format()?.filter(|file| file.try_lock().is_ok()))
+    }
+
+    /// Waits for other writers, and creates the workspace if it is new. The system drops the lock
+    /// when its holder dies.
+    pub fn lock_for_writing(&self) -> Result<File> {
+        self.open_format()?;
+        for folder in [self.commits(), self.data()] {
+            fs::create_dir_all(&folder).or_cannot("create", &folder)?;
+        }
+        let path = self.root.join("lock");
+        let lock = File::options().create(true).append(true).open(&path).or_cannot("write to", &self.root)?;
+        lock.lock().or_cannot("lock", &path)?;
+        if self.open_format()?.is_none() {
+            let ignore = self.root.join(".gitignore");
+            if self.root.ends_with(".flipside") && !ignore.exists() {
+                fs::write(&ignore, "*\n").or_cannot("write", &ignore)?;
+            }
+            self.publish(
+                &self.root.join("format.new"),
+                &self.format(),
+                format!("{FORMAT_VERSION}\n").as_bytes(),
+            )?;
+        }
+        Ok(lock)
+    }
+
+    /// Makes `path` appear whole or not at all, and survive a power cut once it has.
+    pub fn publish(&self, draft: &Path, path: &Path, bytes: &[u8]) -> Result<()> {
+        let mut file = File::create(draft).or_cannot("write", draft)?;
+        file.write_all(bytes).or_cannot("write", draft)?;
+        self.sync(draft)?;
+        fs::rename(draft, path).or_cannot("write", path)?;
+        path.parent().map_or(Ok(()), |parent| self.sync(parent))
+    }
+
+    pub fn sync(&self, path: &Path) -> Result<()> {
+        if self.is_scratch {
+            Ok(())
+        } else {
+            File::open(path).and_then(|file| file.sync_all()).or_cannot("write", path)
+        }
+    }
+}
+
+/// The names in a folder.
+pub fn list(folder: &Path) -> Result<Vec<String>> {
+    let entries = fs::read_dir(folder).or_cannot("read", folder)?;
+    entries
+        .map(|entry| Ok(entry.or_cannot("read", folder)?.file_name().to_string_lossy().into_owned()))
+        .collect()
+}
+
+/// A file that is already gone is not an error.
+pub fn remove(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(()),
+        other => other.or_cannot("remove", path),
+    }
+}
+
+pub fn damaged(path: &Path, detail: impl std::fmt::Display) -> Error {
+    Error::new(format!("{} is damaged: {detail}", path.display()))
+        .hint("Run `flipside doctor` to see what it held and what can be rebuilt.")
+}

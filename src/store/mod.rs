@@ -1,0 +1,144 @@
+//! The workspace: immutable Parquet files, the commit records that name them, and DuckDB over both.
+//! docs/storage.md describes the format.
+
+mod catalog;
+mod commit;
+mod compact;
+mod folder;
+mod parquet_read;
+mod parquet_write;
+mod records;
+mod runs;
+pub mod schema;
+pub mod sql;
+mod sweep;
+pub mod tables;
+mod transaction;
+
+use std::{
+    fs::File,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, OnceLock, PoisonError},
+};
+
+use catalog::Catalog;
+pub use commit::Segment;
+use folder::Folder;
+pub use records::{Record, Scope};
+pub use runs::{NewRun, RecordedGate, StoredRun, content_digest, facts_digest};
+use tempfile::TempDir;
+pub use transaction::Transaction;
+
+use crate::{Error, Result, error::OrCannot};
+
+pub struct Store {
+    workspace: Shelf,
+    /// Holds result files that are only being looked at. It goes away with the process.
+    scratch: OnceLock<(Shelf, TempDir)>,
+}
+
+/// A folder, and its catalog as last read.
+struct Shelf {
+    folder: Folder,
+    catalog: Mutex<Arc<Catalog>>,
+}
+
+impl Shelf {
+    fn new(folder: Folder) -> Self {
+        Self { folder, catalog: Mutex::default() }
+    }
+
+    fn current(&self) -> Result<Arc<Catalog>> {
+        let mut catalog = self.catalog.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(newer) = catalog.refreshed(&self.folder)? {
+            *catalog = Arc::new(newer);
+        }
+        Ok(catalog.clone())
+    }
+
+    /// The next reader starts again from the checkpoint.
+    fn forget(&self) {
+        *self.catalog.lock().unwrap_or_else(PoisonError::into_inner) = Arc::default();
+    }
+}
+
+impl Store {
+    /// Touches nothing: a workspace that does not exist is empty until the first write.
+    pub fn at(root: PathBuf) -> Self {
+        Self { workspace: Shelf::new(Folder::workspace(root)), scratch: OnceLock::new() }
+    }
+
+    pub fn root(&self) -> &Path {
+        self.workspace.folder.root()
+    }
+
+    /// Take one for each operation and let it go: while it lives, no file that it names is removed.
+    pub fn snapshot(&self) -> Result<Snapshot> {
+        let hold = self.workspace.folder.hold_for_reading()?;
+        let workspace = if hold.is_some() { self.workspace.current()? } else { Arc::default() };
+        let scratch = self.scratch.get().map(|(shelf, _)| shelf.current()).transpose()?;
+        Ok(Snapshot { workspace, scratch, _hold: hold })
+    }
+
+    /// Runs `change` as the only writer. All of it is stored, or none of it.
+    pub fn write<T>(&self, change: impl FnOnce(&mut Transaction) -> Result<T>) -> Result<T> {
+        let writer = self.workspace.folder.lock_for_writing()?;
+        let result = Transaction::run(&self.workspace, change)?;
+        // The change is safe by now, and housekeeping that fails is tried again by the next writer.
+        compact::compact(&self.workspace).ok();
+        sweep::sweep(&self.workspace).ok();
+        drop(writer);
+        Ok(result)
+    }
+
+    /// As [`Store::write`], but what is written is seen by this process alone.
+    pub fn write_scratch<T>(&self, change: impl FnOnce(&mut Transaction) -> Result<T>) -> Result<T> {
+        let (shelf, _) = match self.scratch.get() {
+            Some(scratch) => scratch,
+            None => {
+                let temp = TempDir::with_prefix("flipside-").or_cannot("write to", &std::env::temp_dir())?;
+                self.scratch.get_or_init(|| (Shelf::new(Folder::scratch(temp.path().into())), temp))
+            }
+        };
+        let _writer = shelf.folder.lock_for_writing()?;
+        Transaction::run(shelf, change)
+    }
+}
+
+/// The store at one moment.
+pub struct Snapshot {
+    workspace: Arc<Catalog>,
+    scratch: Option<Arc<Catalog>>,
+    _hold: Option<File>,
+}
+
+impl Snapshot {
+    fn all_segments(&self) -> impl Iterator<Item = &Arc<Segment>> {
+        self.workspace.live.iter().chain(self.scratch.iter().flat_map(|catalog| &catalog.live))
+    }
+
+    /// The segments of one family that can hold rows within `scope`.
+    pub fn segments<'a>(
+        &'a self,
+        family: &'a str,
+        scope: &'a Scope,
+    ) -> impl Iterator<Item = &'a Arc<Segment>> {
+        self.all_segments().filter(move |segment| segment.family == family && scope.touches(segment))
+    }
+
+    /// Every app that has data of any kind, in order of name.
+    pub fn apps(&self) -> Vec<String> {
+        let names: std::collections::BTreeSet<_> = self.all_segments().map(|segment| &segment.app).collect();
+        names.into_iter().filter(|name| !name.is_empty()).cloned().collect()
+    }
+
+    /// Differs between two snapshots when something was written in between.
+    pub fn version(&self) -> u64 {
+        self.workspace.version ^ self.scratch.as_ref().map_or(0, |catalog| catalog.version)
+    }
+
+    /// Commit records that could not be read, whose data is therefore out of sight.
+    pub fn damage(&self) -> &[Error] {
+        &self.workspace.damage
+    }
+}

@@ -1,0 +1,125 @@
+//! Reads chosen rows and columns of a segment's file, decoding only the pages that hold them.
+
+use std::{
+    fs::File,
+    io::{BufRead, BufReader},
+    ops::Range,
+};
+
+use arrow::array::RecordBatch;
+use parquet::{
+    arrow::{
+        ProjectionMask,
+        arrow_reader::{
+            ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder, RowSelection,
+            RowSelectionPolicy,
+        },
+    },
+    errors::ParquetError,
+    file::metadata::PageIndexPolicy,
+};
+use xxhash_rust::xxh3::Xxh3;
+
+use super::{
+    commit::{DataFile, Segment},
+    folder::damaged,
+};
+use crate::{Result, error::catching_panic};
+
+/// Batches of whole rows are cut to about this size.
+const BATCH_BYTES: usize = 4 << 20;
+const MOST_BATCH_ROWS: usize = 8192;
+
+#[derive(Clone, Copy)]
+pub enum Columns<'a> {
+    All,
+    Named(&'a [&'a str]),
+}
+
+pub enum Rows {
+    All,
+    /// In ascending order.
+    Within(Vec<Range<usize>>),
+}
+
+impl From<Range<usize>> for Rows {
+    fn from(range: Range<usize>) -> Self {
+        Self::Within(Vec::from([range]))
+    }
+}
+
+pub fn scan(
+    segment: &Segment,
+    table: &str,
+    columns: Columns,
+    rows: Rows,
+    mut each: impl FnMut(RecordBatch) -> Result<()>,
+) -> Result<()> {
+    let (path, entry) = (segment.path(table), segment.file(table)?);
+    let file = File::open(&path).map_err(|cause| damaged(&path, cause))?;
+    let mut reader = decode(segment, table, || {
+        let footer = match entry.footer.get() {
+            Some(footer) => footer,
+            None => {
+                let options = ArrowReaderOptions::new().with_offset_index_policy(PageIndexPolicy::Optional);
+                let footer = ArrowReaderMetadata::load(&file, options)?;
+                entry.footer.get_or_init(|| footer)
+            }
+        };
+        let batch_rows = (BATCH_BYTES * entry.rows / entry.weight.max(1)).clamp(1, MOST_BATCH_ROWS);
+        let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, footer.clone())
+            .with_batch_size(batch_rows);
+        if let Columns::Named(names) = columns {
+            let fields = footer.schema().fields().iter().enumerate();
+            let wanted =
+                fields.filter(|(_, field)| names.contains(&field.name().as_str())).map(|(index, _)| index);
+            builder = builder.with_projection(ProjectionMask::roots(footer.parquet_schema(), wanted));
+        }
+        if let Rows::Within(ranges) = rows {
+            let (row_groups, selection) = select(footer, ranges, entry.rows);
+            builder = builder.with_row_groups(row_groups).with_row_selection(selection);
+        }
+        builder.with_row_selection_policy(RowSelectionPolicy::Selectors).build()
+    })?;
+    while let Some(batch) = decode(segment, table, || Ok(reader.next().transpose()?))? {
+        each(batch)?;
+    }
+    Ok(())
+}
+
+/// Leaves out the row groups that hold none of the rows, whose dictionaries would be read otherwise.
+fn select(
+    footer: &ArrowReaderMetadata,
+    ranges: Vec<Range<usize>>,
+    rows: usize,
+) -> (Vec<usize>, RowSelection) {
+    let mut rest = RowSelection::from_consecutive_ranges(ranges.into_iter(), rows);
+    let parts = footer.metadata().row_groups().iter().map(|group| rest.split_off(group.num_rows() as usize));
+    let (row_groups, parts): (Vec<_>, Vec<_>) =
+        parts.enumerate().filter(|(_, part)| part.selects_any()).unzip();
+    (row_groups, parts.into_iter().flat_map(Vec::from).collect())
+}
+
+fn decode<T>(segment: &Segment, table: &str, step: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
+    let result =
+        catching_panic(step).unwrap_or_else(|| Err(ParquetError::General("it cannot be decoded".into())));
+    result.map_err(|cause| damaged(&segment.path(table), cause))
+}
+
+/// Reads the whole file and compares it with the checksum in its commit record.
+pub fn verify(segment: &Segment, file: &DataFile) -> Result<()> {
+    let path = segment.path(&file.table);
+    let mut hash = Xxh3::new();
+    let mut reader =
+        BufReader::with_capacity(1 << 18, File::open(&path).map_err(|cause| damaged(&path, cause))?);
+    loop {
+        let bytes = reader.fill_buf().map_err(|cause| damaged(&path, cause))?;
+        let read = bytes.len();
+        if read == 0 {
+            break;
+        }
+        hash.update(bytes);
+        reader.consume(read);
+    }
+    if hash.digest() == file.checksum { Ok(()) } else { Err(damaged(&path, "its checksum does not match")) }
+}

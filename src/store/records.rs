@@ -1,0 +1,157 @@
+//! Append-only tables of plain records. Every kind of data other than runs is kept this way.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use arrow::{
+    array::{AsArray, RecordBatch, UInt64Array},
+    datatypes::{Schema, UInt64Type},
+};
+use rayon::prelude::*;
+use serde::{Serialize, de::DeserializeOwned};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{
+    Snapshot, Transaction,
+    commit::{Contents, Segment},
+    compact::FULL_WEIGHT,
+    parquet_read::{self, Columns, Rows},
+    parquet_write::Sharing,
+    schema::{self, cannot_convert},
+};
+use crate::{Result, model::Time};
+
+/// The hash of [`Record::identity`], stored with each row.
+const ROW_KEY: &str = "row_key";
+const BATCH_ROWS: usize = 1024;
+
+/// A row of a table in [`tables`](super::tables).
+pub trait Record: Serialize + DeserializeOwned + Send + Sync {
+    const TABLE: &'static str;
+
+    /// One for each field of the struct.
+    fn columns() -> schema::Columns;
+
+    /// Empty for a record that belongs to no app.
+    fn app(&self) -> &str;
+
+    fn time(&self) -> Time;
+
+    /// What makes two records of an app the same one. A record that is already stored is skipped,
+    /// so importing or syncing twice changes nothing.
+    fn identity(&self) -> impl Serialize;
+}
+
+pub(super) fn stored_schema<R: Record>() -> Schema {
+    schema::schema_of([R::columns(), vec![(ROW_KEY, schema::HASH)]].concat())
+}
+
+/// Narrows which files are opened. Rows in those files may still fall outside the times.
+#[derive(Debug, Clone, Default)]
+pub struct Scope {
+    pub app: Option<String>,
+    pub since: Option<Time>,
+    pub until: Option<Time>,
+}
+
+impl Scope {
+    pub fn app(app: &str) -> Self {
+        Self { app: Some(app.into()), ..Self::default() }
+    }
+
+    pub(super) fn touches(&self, segment: &Segment) -> bool {
+        self.app.as_ref().is_none_or(|app| *app == segment.app)
+            && self.overlaps(segment.contents.first, segment.contents.last)
+    }
+
+    pub(super) fn overlaps(&self, first: Time, last: Time) -> bool {
+        self.since.is_none_or(|since| last >= since) && self.until.is_none_or(|until| first <= until)
+    }
+}
+
+impl Snapshot {
+    /// Whole records within `scope`, oldest first. For large tables, use a query.
+    pub fn records<R: Record>(&self, scope: &Scope) -> Result<Vec<R>> {
+        let mut records: Vec<R> = self.columns_of::<R, R>(scope, None)?;
+        records.retain(|record| scope.overlaps(record.time(), record.time()));
+        records.sort_by_key(R::time);
+        Ok(records)
+    }
+
+    /// Some columns of `R`'s table, or all of them, as a struct that names just those.
+    pub fn columns_of<R: Record, T: DeserializeOwned + Send>(
+        &self,
+        scope: &Scope,
+        names: Option<&[&str]>,
+    ) -> Result<Vec<T>> {
+        let read = |segment: &Arc<Segment>| {
+            let mut rows = Vec::new();
+            parquet_read::scan(
+                segment,
+                R::TABLE,
+                names.map_or(Columns::All, Columns::Named),
+                Rows::All,
+                |batch| {
+                    rows.extend(schema::from_batch::<T>(&batch)?);
+                    Ok(())
+                },
+            )?;
+            Ok(rows)
+        };
+        let parts = self.segments(R::TABLE, scope).collect::<Vec<_>>().into_par_iter().map(read);
+        Ok(parts.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    }
+}
+
+impl Transaction {
+    /// Stores the records that are not stored yet, and says how many those were. A long stream may
+    /// be appended a part at a time.
+    pub fn append<R: Record>(&mut self, records: &[R]) -> Result<usize> {
+        let mut by_app = BTreeMap::<&str, Vec<(u64, &R)>>::new();
+        for record in records {
+            let identity = serde_json::to_vec(&record.identity()).map_err(cannot_convert)?;
+            by_app.entry(record.app()).or_default().push((xxh3_64(&identity), record));
+        }
+        let mut appended = 0;
+        for (app, mut rows) in by_app {
+            let mut unseen: foldhash::HashSet<u64> = rows.iter().map(|&(key, _)| key).collect();
+            for segment in self.segments_so_far(R::TABLE, app) {
+                parquet_read::scan(&segment, R::TABLE, Columns::Named(&[ROW_KEY]), Rows::All, |batch| {
+                    let keys = batch
+                        .column(0)
+                        .as_primitive_opt::<UInt64Type>()
+                        .into_iter()
+                        .flat_map(|keys| keys.values());
+                    keys.for_each(|key| _ = unseen.remove(key));
+                    Ok(())
+                })?;
+            }
+            rows.retain(|(key, _)| unseen.remove(key));
+            rows.sort_by_key(|(_, record)| record.time());
+            appended += rows.len();
+            self.write_records(app, &rows)?;
+        }
+        Ok(appended)
+    }
+
+    fn write_records<R: Record>(&mut self, app: &str, mut rows: &[(u64, &R)]) -> Result<()> {
+        while let Some((_, first)) = rows.first() {
+            let mut writer = self.begin_segment(app, R::TABLE, Sharing::None)?;
+            let mut contents = Contents::at(first.time());
+            while !rows.is_empty() && writer.weight() < FULL_WEIGHT {
+                let (now, later) = rows.split_at(rows.len().min(BATCH_ROWS));
+                writer.write(&[(R::TABLE, keyed_batch(now)?)])?;
+                contents.last = now[now.len() - 1].1.time();
+                rows = later;
+            }
+            self.add(writer, contents)?;
+        }
+        Ok(())
+    }
+}
+
+fn keyed_batch<R: Record>(rows: &[(u64, &R)]) -> Result<RecordBatch> {
+    let (keys, records): (Vec<u64>, Vec<&R>) = rows.iter().copied().unzip();
+    let mut columns = schema::to_batch(schema::schema_of(R::columns()), &records)?.columns().to_vec();
+    columns.push(Arc::new(UInt64Array::from(keys)));
+    RecordBatch::try_new(Arc::new(stored_schema::<R>()), columns).map_err(cannot_convert)
+}

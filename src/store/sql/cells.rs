@@ -1,0 +1,89 @@
+//! Turns a query's Arrow batch, of whatever column types, into cells.
+
+use std::collections::HashSet;
+
+use arrow::{
+    array::{Array, AsArray, RecordBatch},
+    compute::cast,
+    datatypes::{DataType, Float64Type, Int64Type, TimeUnit},
+    util::display::array_value_to_string,
+};
+use serde_json::{Map, Value};
+
+use crate::model::{Cell, Table, Time};
+
+pub fn table(batch: &RecordBatch) -> Table {
+    let mut taken = HashSet::new();
+    let unique = |name: &String| {
+        let numbered = (2..).map(|number| format!("{name}_{number}"));
+        std::iter::once(name.clone())
+            .chain(numbered)
+            .find(|name| taken.insert(name.clone()))
+            .unwrap_or_default()
+    };
+    let columns = batch.schema_ref().fields().iter().map(|field| field.name()).map(unique).collect();
+    let mut rows = vec![Vec::new(); batch.num_rows()];
+    for column in batch.columns() {
+        rows.iter_mut().zip(cells(column)).for_each(|(row, cell)| row.push(cell));
+    }
+    Table { title: "Query".into(), columns, rows }
+}
+
+fn cells(array: &dyn Array) -> Vec<Cell> {
+    let text = |row| array_value_to_string(array, row).unwrap_or_else(|_| format!("({})", array.data_type()));
+    let each =
+        |cell: &dyn Fn(usize) -> Cell| {
+            let nulls = array.logical_nulls();
+            (0..array.len())
+                .map(|row| {
+                    if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
+                        Cell::Empty
+                    } else {
+                        cell(row)
+                    }
+                })
+                .collect()
+        };
+    let json = |value: Value| Cell::Json(value.to_string());
+    match array.data_type() {
+        DataType::Boolean => each(&|row| Cell::Bool(array.as_boolean().value(row))),
+        kind if (kind.is_integer() || matches!(kind, DataType::Decimal128(_, 0)))
+            && let Ok(small) = cast(array, &DataType::Int64) =>
+        {
+            each(&|row| {
+                if small.is_null(row) {
+                    Cell::Json(text(row))
+                } else {
+                    Cell::Integer(small.as_primitive::<Int64Type>().value(row))
+                }
+            })
+        }
+        kind if kind.is_numeric()
+            && let Ok(floats) = cast(array, &DataType::Float64) =>
+        {
+            each(&|row| Cell::Number(floats.as_primitive::<Float64Type>().value(row)))
+        }
+        DataType::Timestamp(TimeUnit::Microsecond, _) if let Ok(micros) = cast(array, &DataType::Int64) => {
+            each(&|row| Cell::Time(Time::from_micros(micros.as_primitive::<Int64Type>().value(row))))
+        }
+        DataType::List(_) => each(&|row| json(values(&array.as_list::<i32>().value(row)).collect())),
+        DataType::FixedSizeList(..) => {
+            each(&|row| json(values(&array.as_fixed_size_list().value(row)).collect()))
+        }
+        DataType::Struct(fields) => each(&|row| {
+            let members = array.as_struct().columns().iter().flat_map(|column| values(&column.slice(row, 1)));
+            json(fields.iter().map(|field| field.name().clone()).zip(members).collect::<Map<_, _>>().into())
+        }),
+        DataType::Map(..) => each(&|row| {
+            let entries = array.as_map().value(row);
+            let keys =
+                values(entries.column(0)).map(|key| key.as_str().map_or_else(|| key.to_string(), Into::into));
+            json(keys.zip(values(entries.column(1))).collect::<Map<_, _>>().into())
+        }),
+        _ => each(&|row| Cell::Text(text(row))),
+    }
+}
+
+fn values(array: &dyn Array) -> impl Iterator<Item = Value> + use<> {
+    cells(array).into_iter().map(|cell| serde_json::to_value(cell).unwrap_or_default())
+}

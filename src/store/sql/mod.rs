@@ -1,0 +1,117 @@
+//! DuckDB over a snapshot's files. Each call opens its own in-memory database, which can read those
+//! files and nothing else, and no connection leaves this module.
+
+mod cells;
+mod guard;
+pub mod library;
+mod relations;
+
+use std::{ops::ControlFlow, sync::mpsc, time::Duration};
+
+use arrow::array::RecordBatch;
+use duckdb::{Config, Connection, ToSql};
+use serde::de::DeserializeOwned;
+
+use super::{Scope, Snapshot, schema::from_batch};
+use crate::{Error, Progress, Result, error::OrCannot, model::Table};
+
+const CANCEL_POLL: Duration = Duration::from_millis(20);
+
+impl Snapshot {
+    /// Runs `queries/internal/NAME.sql` on the files within `scope`. Parameters are `$1`, `$2` and so on.
+    pub fn query<T: DeserializeOwned>(
+        &self,
+        name: &str,
+        scope: &Scope,
+        parameters: &[&dyn ToSql],
+        progress: &Progress,
+    ) -> Result<Vec<T>> {
+        let (sql, mut rows) = (library::internal(name)?, Vec::new());
+        self.connected(sql, scope, progress, |connection| {
+            stream(connection, sql, parameters, |batch| {
+                rows.extend(from_batch::<T>(&batch)?);
+                Ok(ControlFlow::Continue(()))
+            })
+        })?;
+        Ok(rows)
+    }
+
+    /// Runs a user's one read-only statement, and hands over its rows a part at a time until `each`
+    /// breaks. The first part comes even when there are no rows.
+    pub fn user_query(
+        &self,
+        sql: &str,
+        progress: &Progress,
+        mut each: impl FnMut(Table) -> Result<ControlFlow<()>>,
+    ) -> Result<()> {
+        self.connected(sql, &Scope::default(), progress, |connection| {
+            guard::check(connection, sql)?;
+            stream(connection, sql, &[], |batch| each(cells::table(&batch)))
+        })
+    }
+
+    fn connected(
+        &self,
+        sql: &str,
+        scope: &Scope,
+        progress: &Progress,
+        work: impl FnOnce(&Connection) -> Result<()>,
+    ) -> Result<()> {
+        let spill = tempfile::tempdir().or_cannot("write to", &std::env::temp_dir())?;
+        let config = Config::default()
+            .enable_autoload_extension(false)?
+            .with("allow_persistent_secrets", "false")?
+            .with("temp_directory", spill.path().to_string_lossy())?;
+        let connection = Connection::open_in_memory_with_flags(config)?;
+        let interrupt = connection.interrupt_handle();
+        let (finished, watch) = mpsc::channel::<()>();
+        let result = std::thread::scope(|threads| {
+            threads.spawn(move || {
+                // An interrupt between two statements is lost, so it is repeated until the work ends.
+                while watch.recv_timeout(CANCEL_POLL) == Err(mpsc::RecvTimeoutError::Timeout) {
+                    if progress.is_cancelled() {
+                        interrupt.interrupt();
+                    }
+                }
+            });
+            let _finished = finished;
+            connection.execute_batch(&relations::setup(self, scope, sql)?)?;
+            work(&connection)
+        });
+        progress.check().and(result)
+    }
+}
+
+fn stream(
+    connection: &Connection,
+    sql: &str,
+    parameters: &[&dyn ToSql],
+    mut each: impl FnMut(RecordBatch) -> Result<ControlFlow<()>>,
+) -> Result<()> {
+    let mut statement = connection.prepare(sql)?;
+    // The crate's own iterator panics on an error in mid-stream, so the statement is stepped here.
+    let schema = statement.stream_arrow(parameters)?.get_schema();
+    let mut next = Some(statement.step()?.map_or_else(|| RecordBatch::new_empty(schema), RecordBatch::from));
+    while let Some(batch) = next {
+        let is_last = batch.num_rows() == 0;
+        if each(batch)?.is_break() || is_last {
+            break;
+        }
+        next = statement.step()?.map(RecordBatch::from);
+    }
+    Ok(())
+}
+
+impl From<duckdb::Error> for Error {
+    fn from(cause: duckdb::Error) -> Self {
+        let error = Self::new(cause.to_string().trim_end());
+        if error.message.starts_with("Catalog Error: Table") {
+            let views: Vec<_> = library::views().map(|view| view.name).collect();
+            error.hint(format!("The views are {}.", views.join(", ")))
+        } else if error.message.starts_with("Permission Error") {
+            error.hint("Queries read the workspace alone. Bring a file in with `flipside import`.")
+        } else {
+            error
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! The statements that confine a new database and show it the snapshot's files as views.
+
+use std::{collections::HashSet, path::Path};
+
+use arrow::datatypes::{DataType, Fields};
+use itertools::Itertools;
+
+use super::library::{self, SqlFile};
+use crate::{
+    Result,
+    store::{Scope, Snapshot, tables},
+};
+
+/// Making a view opens a file, so only the views that `sql` mentions are made.
+pub fn setup(snapshot: &Snapshot, scope: &Scope, sql: &str) -> Result<String> {
+    let mut mentioned = words(sql);
+    let is_about_the_catalog = ["show", "information_schema", "duckdb_views", "duckdb_columns"]
+        .iter()
+        .any(|word| mentioned.contains(*word));
+    let mut views = Vec::new();
+    for view in
+        library::views().filter(|view| is_about_the_catalog || mentioned.contains(view.name)).collect_vec()
+    {
+        add_after_its_sources(view, &mut views);
+    }
+    mentioned.extend(views.iter().flat_map(|view| words(view.sql)));
+
+    let folders =
+        snapshot.all_segments().filter_map(|segment| segment.home.get()).unique_by(|folder| folder.root());
+    let folders = folders.map(|folder| literal(&folder.data())).join(", ");
+    let mut statements = library::internal("confine")?.replace("$folders", &folders);
+    for table in tables::ALL.iter().filter(|table| mentioned.contains(&format!("stored_{}", table.name))) {
+        let files = snapshot
+            .segments(table.family, scope)
+            .map(|segment| literal(&segment.path(table.name)))
+            .join(", ");
+        let rows = if files.is_empty() {
+            format!("SELECT unnest(NULL::STRUCT({})) WHERE false", column_types((table.schema)().fields()))
+        } else {
+            format!("FROM read_parquet([{files}], hive_partitioning = false)")
+        };
+        statements += &format!("CREATE VIEW stored_{} AS {rows};\n", table.name);
+    }
+    Ok(views.iter().fold(statements, |statements, view| {
+        format!("{statements}CREATE VIEW {} AS\n{};\n", view.name, view.sql)
+    }))
+}
+
+fn add_after_its_sources(view: SqlFile, views: &mut Vec<SqlFile>) {
+    let mentioned = words(view.sql);
+    if views.iter().all(|added| added.name != view.name) {
+        let sources =
+            library::views().filter(|other| other.name != view.name && mentioned.contains(other.name));
+        sources.for_each(|source| add_after_its_sources(source, views));
+        views.push(view);
+    }
+}
+
+fn words(sql: &str) -> HashSet<String> {
+    let code = sql.lines().filter(|line| !line.trim_start().starts_with("--"));
+    code.flat_map(|line| line.split(|letter: char| !letter.is_alphanumeric() && letter != '_'))
+        .map(str::to_lowercase)
+        .collect()
+}
+
+fn literal(path: &Path) -> String {
+    format!("'{}'", path.to_string_lossy().replace('\'', "''"))
+}
+
+fn column_types(fields: &Fields) -> String {
+    fields.iter().map(|field| format!("\"{}\" {}", field.name(), sql_type(field.data_type()))).join(", ")
+}
+
+fn sql_type(data_type: &DataType) -> String {
+    match data_type {
+        DataType::Boolean => "BOOLEAN".into(),
+        DataType::UInt32 => "UINTEGER".into(),
+        DataType::UInt64 => "UBIGINT".into(),
+        DataType::Int64 => "BIGINT".into(),
+        DataType::Float64 => "DOUBLE".into(),
+        DataType::Timestamp(..) => "TIMESTAMP".into(),
+        DataType::List(item) => format!("{}[]", sql_type(item.data_type())),
+        DataType::Struct(fields) => format!("STRUCT({})", column_types(fields)),
+        DataType::Map(entry, _) if let DataType::Struct(fields) = entry.data_type() => {
+            format!("MAP({})", fields.iter().map(|field| sql_type(field.data_type())).join(", "))
+        }
+        _ => "VARCHAR".into(),
+    }
+}

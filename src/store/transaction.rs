@@ -1,0 +1,127 @@
+//! One all-or-nothing write: data files first, synced, and then the record that names them.
+
+use std::{fs::File, path::PathBuf, sync::Arc};
+
+use arrow::array::RecordBatch;
+use rayon::prelude::*;
+
+use super::{
+    Shelf, Snapshot,
+    commit::{Commit, Contents, Segment, seal},
+    folder::Folder,
+    parquet_write::{Sharing, TableWriter},
+    sweep,
+};
+use crate::{Result, error::OrCannot};
+
+pub struct Transaction {
+    folder: Folder,
+    commit: Commit,
+    segments_begun: usize,
+    before: Arc<Snapshot>,
+}
+
+impl Transaction {
+    /// The caller holds the writers' lock.
+    pub(super) fn run<T>(shelf: &Shelf, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        sweep::remove_abandoned(&shelf.folder)?;
+        let mut transaction = Self {
+            folder: shelf.folder.clone(),
+            commit: Commit { id: Commit::new_id(), ..Commit::default() },
+            segments_begun: 0,
+            // Only a writer removes files, so this snapshot needs no hold on them.
+            before: Arc::new(Snapshot { workspace: shelf.current()?, scratch: None, _hold: None }),
+        };
+        let result = change(&mut transaction).and_then(|result| transaction.publish().map(|()| result));
+        if result.is_err() {
+            sweep::remove_abandoned(&shelf.folder).ok();
+        }
+        result
+    }
+
+    /// The store as this transaction found it. Nobody else can change it meanwhile.
+    pub fn before(&self) -> Arc<Snapshot> {
+        self.before.clone()
+    }
+
+    /// With those that this transaction has added, and without those that it has replaced.
+    pub(super) fn segments_so_far(&self, family: &str, app: &str) -> Vec<Arc<Segment>> {
+        let all = self.before.all_segments().chain(&self.commit.adds);
+        let wanted = all.filter(|segment| segment.family == family && segment.app == app);
+        wanted.filter(|segment| !self.commit.replaces.contains(&segment.id)).cloned().collect()
+    }
+
+    /// While this file exists, data files that bear the commit's id are known to be unfinished.
+    fn draft(&self) -> PathBuf {
+        self.folder.commits().join(format!("{}.{}", self.commit.id, sweep::DRAFT))
+    }
+
+    pub(super) fn begin_segment(
+        &mut self,
+        app: &str,
+        family: &str,
+        sharing: Sharing,
+    ) -> Result<SegmentWriter> {
+        if self.segments_begun == 0 {
+            File::create(self.draft()).or_cannot("write to", self.folder.root())?;
+        }
+        self.segments_begun += 1;
+        let segment = Segment {
+            id: format!("{}-{}", self.commit.id, self.segments_begun),
+            app: app.into(),
+            family: family.into(),
+            home: self.folder.clone().into(),
+            ..Segment::default()
+        };
+        Ok(SegmentWriter { segment, sharing, tables: Vec::new() })
+    }
+
+    pub(super) fn add(&mut self, writer: SegmentWriter, contents: Contents) -> Result<()> {
+        let SegmentWriter { segment, tables, .. } = writer;
+        let files = tables.into_par_iter().map(|(table, writer)| {
+            let file = writer.finish(&table)?;
+            self.folder.sync(&segment.path(&table))?;
+            Ok(file)
+        });
+        let files = files.collect::<Result<_>>()?;
+        self.commit.adds.push(Arc::new(Segment { contents, files, ..segment }));
+        Ok(())
+    }
+
+    pub(super) fn replace(&mut self, segment: &Segment) {
+        self.commit.replaces.push(segment.id.clone());
+    }
+
+    fn publish(&self) -> Result<()> {
+        if self.commit.adds.is_empty() && self.commit.replaces.is_empty() {
+            return sweep::remove_abandoned(&self.folder);
+        }
+        self.folder.sync(&self.folder.data())?;
+        self.folder.publish(&self.draft(), &self.folder.record(&self.commit.id), &seal(&self.commit)?)
+    }
+}
+
+pub(super) struct SegmentWriter {
+    segment: Segment,
+    sharing: Sharing,
+    tables: Vec<(String, TableWriter)>,
+}
+
+impl SegmentWriter {
+    /// Appends a batch to each of the tables, side by side. Their files begin with their first batch.
+    pub fn write(&mut self, batches: &[(&str, RecordBatch)]) -> Result<()> {
+        for (table, batch) in batches {
+            if !self.tables.iter().any(|(name, _)| name == table) {
+                let writer = TableWriter::create(self.segment.path(table), batch.schema(), self.sharing)?;
+                self.tables.push(((*table).into(), writer));
+            }
+        }
+        self.tables.par_iter_mut().try_for_each(|(name, writer)| {
+            batches.iter().filter(|(table, _)| table == name).try_for_each(|(_, batch)| writer.write(batch))
+        })
+    }
+
+    pub fn weight(&self) -> usize {
+        self.tables.iter().map(|(_, writer)| writer.weight()).sum()
+    }
+}

@@ -1,12 +1,17 @@
 //! Flipside: a terminal workbench for the results of LLM evals. ARCHITECTURE.md maps the modules.
 
 pub mod analysis;
+pub mod cli;
+pub mod config;
 pub mod error;
 pub mod import;
 pub mod model;
+pub mod present;
 pub mod progress;
 pub mod stats;
+pub mod store;
 pub mod tui;
+pub mod workbench;
 
 pub use error::{Error, Result};
 pub use progress::Progress;

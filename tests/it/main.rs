@@ -1,4 +1,6 @@
 //! Every test, in one binary so that it links once.
 
 mod import;
+mod store;
+pub mod support;
 mod tui;

@@ -1,0 +1,88 @@
+//! The command line. A module for each group of commands: it parses, calls the workbench, and prints.
+
+mod args;
+mod context;
+mod import;
+mod inspect;
+mod interrupt;
+mod open;
+mod print;
+mod sql;
+
+use std::process::ExitCode;
+
+use args::Global;
+use clap::{Parser, Subcommand};
+use context::Context;
+
+use crate::{
+    Result,
+    error::{ErrorKind, panic_is_caught},
+};
+
+/// A terminal workbench for LLM eval results. With no command, it opens the workbench.
+#[derive(Parser)]
+#[command(name = "flipside", version, max_term_width = 100)]
+#[command(
+    after_help = "RUN is a run id, the start of one, `latest`, or a result file (FILE#NAME picks one of its runs)."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Open(open::Command),
+    #[command(flatten)]
+    Import(import::Command),
+    #[command(flatten)]
+    Inspect(inspect::Command),
+    #[command(flatten)]
+    Sql(sql::Command),
+}
+
+/// What a command that ran to its end found.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Exit {
+    Success,
+    /// Only for commands that check something.
+    CheckFailed,
+}
+
+impl Exit {
+    fn of_check(passed: bool) -> Self {
+        if passed { Self::Success } else { Self::CheckFailed }
+    }
+}
+
+fn run(cli: Cli) -> Result<Exit> {
+    let context = Context::new(cli.global)?;
+    match cli.command.unwrap_or_else(|| Command::Open(open::Command::default())) {
+        Command::Open(command) => command.run(&context),
+        Command::Import(command) => command.run(&context),
+        Command::Inspect(command) => command.run(&context),
+        Command::Sql(command) => command.run(&context),
+    }
+}
+
+pub fn main() -> ExitCode {
+    let report_panic = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !panic_is_caught() {
+            report_panic(panic);
+        }
+    }));
+    match run(Cli::parse()) {
+        Ok(Exit::Success) => ExitCode::SUCCESS,
+        Ok(Exit::CheckFailed) => ExitCode::from(1),
+        Err(error) if error.kind == ErrorKind::ClosedPipe => ExitCode::SUCCESS,
+        Err(error) => {
+            print::error(&error);
+            ExitCode::from(if error.kind == ErrorKind::Cancelled { interrupt::EXIT_CODE } else { 2 })
+        }
+    }
+}

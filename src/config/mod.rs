@@ -1,0 +1,72 @@
+//! `flipside.toml`. docs/configuration.md describes each setting.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+    sync::LazyLock,
+};
+
+use serde::Deserialize;
+
+use crate::{Error, Result, analysis::Thresholds, error::OrCannot};
+
+pub const FILE_NAME: &str = "flipside.toml";
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub apps: BTreeMap<String, AppConfig>,
+    /// The file that this was read from. Relative paths in it start at its folder.
+    #[serde(skip)]
+    pub path: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AppConfig {
+    /// The branch whose runs are default baselines.
+    pub main_branch: Option<String>,
+    pub thresholds: Thresholds,
+}
+
+impl Config {
+    pub fn read(path: &Path) -> Result<Self> {
+        let text = fs::read_to_string(path).or_cannot("read", path)?;
+        let config: Self = toml::from_str(&text).map_err(|cause| {
+            // The parser's own message quotes the line, which may hold a secret.
+            let line = text
+                .bytes()
+                .take(cause.span().map_or(0, |span| span.start))
+                .filter(|&byte| byte == b'\n')
+                .count()
+                + 1;
+            Error::new(cause.message())
+                .at(format!("{}, line {line}", path.display()))
+                .hint("Correct that line.")
+        })?;
+        for (name, app) in &config.apps {
+            if let Some(problem) = app.thresholds.problem() {
+                return Err(Error::new(problem).at(format!("{}, [apps.{name}.thresholds]", path.display())));
+            }
+        }
+        Ok(Self { path: Some(path.into()), ..config })
+    }
+
+    /// The defaults, for an app that the file does not mention.
+    pub fn app(&self, name: &str) -> &AppConfig {
+        static DEFAULTS: LazyLock<AppConfig> = LazyLock::new(AppConfig::default);
+        self.apps.get(name).unwrap_or(&DEFAULTS)
+    }
+
+    pub fn folder(&self) -> Option<&Path> {
+        self.path.as_deref()?.parent()
+    }
+}
+
+impl AppConfig {
+    pub fn is_main_branch(&self, branch: &str) -> bool {
+        let branch = branch.strip_prefix("refs/heads/").or(branch.strip_prefix("origin/")).unwrap_or(branch);
+        self.main_branch.as_ref().map_or(matches!(branch, "main" | "master"), |main| main == branch)
+    }
+}

@@ -1,0 +1,32 @@
+//! The words and tables that every front end shares, so that a result reads the same everywhere.
+//! Nothing here computes a figure or writes anywhere.
+
+pub mod cases;
+mod document;
+pub mod gate;
+pub mod numbers;
+pub mod report;
+pub mod runs;
+pub mod text;
+
+pub use document::{Block, Document, Layout};
+
+use crate::model::{Cell, Outcome, Tone};
+
+/// A mark that tells outcomes apart without colour, a word, and a tone.
+pub fn outcome(outcome: Outcome) -> (&'static str, &'static str, Tone) {
+    match outcome {
+        Outcome::Pass => ("✓", "pass", Tone::Good),
+        Outcome::Fail => ("✗", "fail", Tone::Bad),
+        Outcome::Error => ("!", "error", Tone::Warning),
+        Outcome::ScorerError => ("!", "scorer error", Tone::Warning),
+        Outcome::Unscored => ("?", "unscored", Tone::Quiet),
+    }
+}
+
+impl From<Outcome> for Cell {
+    fn from(value: Outcome) -> Self {
+        let (_, word, tone) = outcome(value);
+        Self::Status(word, tone)
+    }
+}

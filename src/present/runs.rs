@@ -1,0 +1,53 @@
+//! Lists of runs as tables.
+
+use crate::{
+    model::{Cell, RunStatus, Table, Tone},
+    workbench::runs::RunListing,
+};
+
+/// The gate's verdict, or why there is none.
+pub fn gate_cell(run: &RunListing) -> Cell {
+    match (run.meta.status, run.decision()) {
+        (RunStatus::Running, _) => Cell::Status("running", Tone::Quiet),
+        (RunStatus::Partial, _) => Cell::Status("partial", Tone::Warning),
+        (RunStatus::Finished, Some(decision)) => decision.into(),
+        (RunStatus::Finished, None) => Cell::Status("unknown", Tone::Warning),
+    }
+}
+
+pub fn table(runs: &[RunListing]) -> Table {
+    let rows = runs.iter().map(|run| {
+        let compared = run.gate.as_ref().ok().filter(|brief| brief.baseline_run_id.is_some());
+        vec![
+            (&run.meta.run_id).into(),
+            (&run.meta.app).into(),
+            gate_cell(run),
+            Cell::Rate(run.figures.pass_rate),
+            run.figures.cases.into(),
+            compared.map(|brief| brief.broken).into(),
+            compared.map(|brief| brief.fixed).into(),
+            run.meta.created_at.into(),
+            run.figures.errors.into(),
+            if run.is_pinned { "pinned" } else { run.meta.mode.into() }.into(),
+            run.meta.branch.as_ref().into(),
+            run.meta.prompt_version.as_ref().into(),
+            run.meta.model.as_ref().into(),
+        ]
+    });
+    let columns = [
+        "run",
+        "app",
+        "gate",
+        "pass",
+        "cases",
+        "broke",
+        "fixed",
+        "created (UTC)",
+        "errors",
+        "mode",
+        "branch",
+        "prompt",
+        "model",
+    ];
+    Table::new("Runs", &columns, rows)
+}

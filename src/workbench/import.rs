@@ -1,0 +1,155 @@
+//! Stores result files in the workspace: all of them, or none.
+
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use itertools::Itertools;
+use rayon::prelude::*;
+use serde::Serialize;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::{
+    Workbench,
+    baseline::Baselines,
+    files::{FileSpec, NamedRun, check_name},
+    resolve::Selection,
+};
+use crate::{
+    Error, Progress, Result,
+    analysis::cases::ScoredRun,
+    import::Keep,
+    model::{Run, TextSource},
+    store::{NewRun, Snapshot, Transaction, content_digest},
+};
+
+/// A run on its way into the store.
+pub struct Incoming {
+    pub run: Arc<ScoredRun>,
+    pub texts: Arc<dyn TextSource>,
+    pub content_digest: u64,
+}
+
+impl Incoming {
+    pub fn new(run: Run, texts: Arc<dyn TextSource>) -> Result<Self> {
+        Ok(Self { content_digest: content_digest(&run, &*texts)?, run: Arc::new(ScoredRun::new(run)), texts })
+    }
+
+    /// A file's name is seldom unique, so an id made from it ends in a hash of the content.
+    fn of_file(named: NamedRun, texts: Arc<dyn TextSource>) -> Result<Self> {
+        let NamedRun { mut run, states_its_id, stated_time, .. } = named;
+        let content_digest = content_digest(&run, &*texts)?;
+        if !states_its_id {
+            let hash =
+                xxh3_64_with_seed(&stated_time.unwrap_or_default().micros().to_le_bytes(), content_digest);
+            run.meta.run_id += &format!("-{:08x}", hash >> 32);
+        }
+        Ok(Self { run: Arc::new(ScoredRun::new(run)), texts, content_digest })
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Imported {
+    pub rows: usize,
+    pub runs: Vec<String>,
+    /// Those of `runs` that were there already.
+    pub unchanged: Vec<String>,
+    /// How each file's columns were read.
+    #[serde(skip)]
+    pub mappings: Vec<(PathBuf, Vec<String>)>,
+    pub notes: Vec<String>,
+}
+
+impl Workbench {
+    /// Each name is `FILE` or `FILE#NAME`.
+    pub fn import(
+        &self,
+        names: &[&str],
+        selection: &Selection,
+        run_id: Option<&str>,
+        progress: &Progress,
+    ) -> Result<Imported> {
+        // A workspace of a newer format is refused before the slow part.
+        self.version()?;
+        let specs = names
+            .iter()
+            .map(|name| FileSpec::existing(name).unwrap_or(FileSpec { path: name.into(), name: None }))
+            .collect_vec();
+        let paths: Vec<&Path> = specs.iter().map(|spec| &*spec.path).unique().collect();
+        let mut imported = Imported::default();
+        let mut runs = Vec::new();
+        for file in self.read_files(&paths, selection, Keep::Text, progress)? {
+            let names = specs.iter().filter(|spec| spec.path == file.path).map(|spec| spec.name.as_deref());
+            let picked: Option<Result<Vec<_>>> =
+                names.map(|name| name.map(|name| file.pick(Some(name)))).collect();
+            let picked = picked.transpose()?;
+            let wanted = file
+                .runs
+                .into_iter()
+                .enumerate()
+                .filter(|(index, _)| picked.as_ref().is_none_or(|picked| picked.contains(index)));
+            runs.extend(wanted.map(|(_, named)| (named, file.texts.clone())));
+            imported.rows += file.rows;
+            imported.notes.extend(file.notes);
+            imported.mappings.push((file.path, file.mapping));
+        }
+        if let Some(run_id) = run_id {
+            check_name("run id", run_id)?;
+            let [(only, _)] = &mut runs[..] else {
+                return Err(Error::new(format!("--run-id names one run, and these are {}", runs.len()))
+                    .hint("Import one file at a time, and pick one of a file's runs with FILE#NAME."));
+            };
+            (only.run.meta.run_id, only.states_its_id) = (run_id.into(), true);
+        }
+        let incoming: Vec<_> = runs
+            .into_par_iter()
+            .map(|(named, texts)| Incoming::of_file(named, texts))
+            .collect::<Result<_>>()?;
+        imported.runs = incoming.iter().map(|incoming| incoming.run.id().to_owned()).unique().collect();
+        imported.unchanged = self.add_runs(incoming, progress)?;
+        Ok(imported)
+    }
+
+    /// Returns the ids of the runs that were stored already. An id that is taken by other content
+    /// is an error.
+    pub fn add_runs(&self, runs: Vec<Incoming>, progress: &Progress) -> Result<Vec<String>> {
+        self.store.write(|transaction| {
+            let snapshot = transaction.before();
+            let (mut new, mut unchanged, mut seen) = (Vec::new(), Vec::new(), HashMap::new());
+            for incoming in runs {
+                let id = incoming.run.id().to_owned();
+                let stored = snapshot.run(&id)?.map(|run| run.content_digest());
+                match seen.insert(id.clone(), incoming.content_digest).or(stored) {
+                    None => new.push(incoming),
+                    Some(digest) if digest == incoming.content_digest => unchanged.extend(stored.map(|_| id)),
+                    Some(_) => {
+                        return Err(Error::new(format!("there is already a run `{id}` with other results"))
+                            .hint("Runs never change. Give this one another id with --run-id. Nothing was stored."));
+                    }
+                }
+            }
+            self.add_with_gates(transaction, &snapshot, &new, progress)?;
+            Ok(unchanged)
+        })
+    }
+
+    pub(super) fn add_with_gates(
+        &self,
+        transaction: &mut Transaction,
+        snapshot: &Snapshot,
+        runs: &[Incoming],
+        progress: &Progress,
+    ) -> Result<()> {
+        let scored = runs.iter().map(|incoming| incoming.run.clone()).collect_vec();
+        let baselines = Baselines::new(self, snapshot, &scored);
+        let with_gates = runs.par_iter().map(|Incoming { run, texts, content_digest }| NewRun {
+            run,
+            texts: &**texts,
+            content_digest: *content_digest,
+            gate: baselines.record_gate(run),
+        });
+        transaction.add_runs(&with_gates.collect::<Vec<_>>(), progress)
+    }
+}

@@ -1,0 +1,124 @@
+//! The operations that every front end shares. Each one blocks, so an interactive front end calls
+//! them from a worker thread. Nothing here knows the terminal.
+
+pub mod baseline;
+pub mod cases;
+pub mod compare;
+mod files;
+pub mod import;
+mod loaded;
+pub mod resolve;
+pub mod runs;
+pub mod search;
+pub mod sql;
+
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex},
+};
+
+use crate::{
+    Error, Result,
+    analysis::{Thresholds, cases::ScoredRun},
+    config::{self, Config},
+    error::OrCannot,
+    store::Store,
+};
+
+const WORKSPACE_FOLDER: &str = ".flipside";
+
+/// Where to look. What is not given is searched for from the current folder upward.
+#[derive(Debug, Clone, Default)]
+pub struct Location {
+    pub workspace: Option<PathBuf>,
+    pub config: Option<PathBuf>,
+}
+
+pub struct Workbench {
+    store: Store,
+    config: Config,
+    loaded: loaded::Cache,
+    /// Runs of result files that were read without their text, and so are in no store.
+    unstored: Mutex<Vec<Arc<ScoredRun>>>,
+}
+
+impl Workbench {
+    /// Reads the configuration and nothing else.
+    pub fn open(location: &Location) -> Result<Self> {
+        let here = std::env::current_dir().or_cannot("read", Path::new("the current folder"))?;
+        let nearest =
+            |name: &str| here.ancestors().map(|folder| folder.join(name)).find(|path| path.exists());
+        let config_path =
+            location.config.as_ref().map(|path| here.join(path)).or_else(|| nearest(config::FILE_NAME));
+        let config = config_path.map(|path| Config::read(&path)).transpose()?.unwrap_or_default();
+        let root = match location.workspace.as_ref().map(|path| here.join(path)) {
+            Some(project) if project.join(WORKSPACE_FOLDER).is_dir() => project.join(WORKSPACE_FOLDER),
+            Some(root) => root,
+            None => nearest(WORKSPACE_FOLDER).unwrap_or_else(|| {
+                config
+                    .folder()
+                    .filter(|project| here.starts_with(project))
+                    .unwrap_or(&here)
+                    .join(WORKSPACE_FOLDER)
+            }),
+        };
+        Ok(Self::new(root, config))
+    }
+
+    pub fn new(root: PathBuf, config: Config) -> Self {
+        Self { store: Store::at(root), config, loaded: loaded::Cache::default(), unstored: Mutex::default() }
+    }
+
+    pub fn root(&self) -> &Path {
+        self.store.root()
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    pub fn thresholds(&self, app: &str) -> &Thresholds {
+        &self.config.app(app).thresholds
+    }
+
+    /// Changes whenever any process writes to the workspace. Cheap enough to poll.
+    pub fn version(&self) -> Result<u64> {
+        Ok(self.store.snapshot()?.version())
+    }
+
+    /// Parts of the workspace that are out of sight because their commit record is damaged.
+    pub fn damage(&self) -> Vec<Error> {
+        self.store.snapshot().map(|snapshot| snapshot.damage().to_vec()).unwrap_or_default()
+    }
+
+    /// Those with data and those that are only configured, in order of name.
+    pub fn apps(&self) -> Result<Vec<String>> {
+        let names: BTreeSet<_> =
+            self.store.snapshot()?.apps().into_iter().chain(self.config.apps.keys().cloned()).collect();
+        Ok(names.into_iter().collect())
+    }
+
+    /// The app that was named, which must exist, or else the only one.
+    pub fn app(&self, named: Option<&str>) -> Result<String> {
+        match (named, &self.apps()?[..]) {
+            (Some(name), apps) if apps.iter().any(|app| app == name) => Ok(name.into()),
+            (_, []) => Err(self.empty_workspace()),
+            (None, [only]) => Ok(only.clone()),
+            (Some(name), apps) => Err(Error::not_found(format!("there is no app `{name}`"))
+                .hint(format!("The apps are {}.", apps.join(", ")))),
+            (None, apps) => Err(Error::new("there are several apps")
+                .hint(format!("Choose one with --app: {}.", apps.join(", ")))),
+        }
+    }
+
+    fn empty_workspace(&self) -> Error {
+        Error::not_found(format!("there are no runs in {}", self.root().display()))
+            .hint("Add some with `flipside import FILE`, or look around with `flipside demo`.")
+    }
+}
+
+/// A panic elsewhere leaves the caches that use this valid, so it is no reason to stop.
+fn locked<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

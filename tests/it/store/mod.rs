@@ -1,0 +1,3 @@
+//! The workspace on disk.
+
+mod round_trip;

@@ -1,12 +1,16 @@
 //! Runs, attempts, scores and tables, as types. Nothing here does I/O.
 
 mod attempt;
+mod check;
+mod golden;
 mod run;
 mod table;
 mod text;
 mod time;
 
 pub use attempt::{Attempt, Outcome, Score, Usage, Verdict};
+pub use check::{Check, CheckKind};
+pub use golden::{CaseSource, GoldenCase, Split};
 pub use run::{Mode, Run, RunMeta, RunStatus, case_order};
 pub use table::{Cell, Table, Tone};
 pub use text::{AttemptText, Message, Payload, ScoreText, TextSource, ToolCall};

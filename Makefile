@@ -10,7 +10,7 @@ endif
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 
-.PHONY: build demo debug test check lint
+.PHONY: build demo debug test check lint lint-python bench
 
 build:
 	cargo build --locked --release $(FEATURES)
@@ -32,3 +32,18 @@ check:
 lint:
 	cargo fmt --check
 	cargo clippy --locked $(FEATURES) --all-targets -- -D warnings
+
+LINTERS := $(CACHE)/linters-1
+
+$(LINTERS)/bin/mypy:
+	python3 -m venv $(LINTERS)
+	$(LINTERS)/bin/pip install --quiet ruff==0.17.8 mypy==2.5.0
+
+lint-python: $(LINTERS)/bin/mypy
+	$(LINTERS)/bin/ruff format --check .
+	$(LINTERS)/bin/ruff check .
+	$(LINTERS)/bin/mypy .
+
+# `make bench ONLY="files scale"` runs those suites of benches/suites.
+bench: build
+	python3 benches/run.py $(ONLY)

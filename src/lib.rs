@@ -6,6 +6,7 @@ pub mod config;
 pub mod error;
 pub mod import;
 pub mod model;
+pub mod net;
 pub mod present;
 pub mod progress;
 pub mod stats;

@@ -1,0 +1,251 @@
+//! HTTP with retries, for every service that Flipside calls. No error made here holds an address's
+//! path, query or password, or a secret that the caller named.
+
+mod retry;
+
+use std::{
+    future::Future,
+    net::IpAddr,
+    sync::{Arc, LazyLock, Mutex, PoisonError},
+    time::Duration,
+};
+
+use backon::{BackoffBuilder, ExponentialBuilder};
+use reqwest::{Client, Method, RequestBuilder, StatusCode, Url, header::HeaderMap, redirect};
+use serde::de::DeserializeOwned;
+use tokio::{runtime::Runtime, time::Instant};
+
+use crate::{Error, Progress, Result};
+
+const LARGEST_REPLY: usize = 256 << 20;
+const LONGEST_QUOTE: usize = 300;
+
+/// Runs async work from blocking code, and drops it when `progress` is cancelled. All such work
+/// shares one runtime, since a pooled connection dies with the runtime that opened it.
+pub fn block_on<T>(progress: &Progress, work: impl Future<Output = Result<T>>) -> Result<T> {
+    static RUNTIME: LazyLock<std::io::Result<Runtime>> =
+        LazyLock::new(|| tokio::runtime::Builder::new_multi_thread().enable_all().build());
+    let runtime = RUNTIME.as_ref().map_err(|cause| Error::new(format!("cannot start threads: {cause}")))?;
+    runtime.block_on(async {
+        let cancelled = async {
+            while !progress.is_cancelled() {
+                tokio::time::sleep(Duration::from_millis(25)).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            () = cancelled => Err(Error::cancelled()),
+            result = work => result,
+        }
+    })
+}
+
+/// One remote service. Clones share its connections and its rate limit.
+#[derive(Clone)]
+pub struct Service {
+    name: String,
+    client: Client,
+    retries: usize,
+    timeout: Duration,
+    repeatable: bool,
+    secrets: Vec<String>,
+    /// When one request is told to wait, all of them do.
+    quiet_until: Arc<Mutex<Instant>>,
+}
+
+#[derive(Debug)]
+pub struct Reply {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    pub body: Vec<u8>,
+    /// Of the last try alone.
+    pub latency: Duration,
+}
+
+impl Service {
+    /// `name` starts each error, as in "Slack answered 403". `address` is any address of the service.
+    pub fn new(name: impl Into<String>, address: &str) -> Result<Self> {
+        let name = name.into();
+        let url = Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.ok_or_else(|| {
+            Error::new(format!("the address of {name} is not a URL"))
+                .hint("Give one that starts with https:// or http://.")
+        })?;
+        // Fails only when a provider is already installed.
+        #[expect(
+            deprecated,
+            reason = "the alternative, with post-quantum key exchange, needs a large C build"
+        )]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        // A redirect would carry keys in custom headers to another host.
+        let mut builder = Client::builder()
+            .redirect(redirect::Policy::none())
+            .user_agent(concat!("flipside/", env!("CARGO_PKG_VERSION")));
+        if url.scheme() == "http" {
+            // Reading the system's certificates costs more than hundreds of requests.
+            builder = builder.tls_certs_only([]);
+        }
+        if is_loopback(&url) {
+            builder = builder.no_proxy();
+        }
+        let client = builder.build().map_err(|cause| {
+            Error::new(format!("cannot set up a connection to {name}: {}", root_cause(cause)))
+        })?;
+        let query = url.query_pairs().map(|(_, value)| value.into_owned()).filter(|value| value.len() >= 8);
+        Ok(Self {
+            name,
+            client,
+            retries: 4,
+            timeout: Duration::from_secs(60),
+            repeatable: true,
+            secrets: url.password().map(String::from).into_iter().chain(query).collect(),
+            quiet_until: Arc::new(Mutex::new(Instant::now())),
+        })
+    }
+
+    #[must_use]
+    pub fn retries(self, retries: usize) -> Self {
+        Self { retries, ..self }
+    }
+
+    /// For each try. A request that times out is not tried again.
+    #[must_use]
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// For requests that must not take effect twice: they are tried again only after a 429, or
+    /// when no connection was made.
+    #[must_use]
+    pub fn unrepeatable(self) -> Self {
+        Self { repeatable: false, ..self }
+    }
+
+    /// Names text to keep out of errors, should the service echo it.
+    #[must_use]
+    pub fn secret(mut self, secret: &str) -> Self {
+        self.secrets.extend((!secret.is_empty()).then(|| secret.to_owned()));
+        self
+    }
+
+    pub fn request(&self, method: Method, url: &str) -> RequestBuilder {
+        self.client.request(method, url).timeout(self.timeout)
+    }
+
+    /// Sends, with retries, and fails unless the status is 2xx.
+    pub async fn send(&self, request: RequestBuilder) -> Result<Reply> {
+        let reply = self.exchange(request).await?;
+        if reply.status.is_success() { Ok(reply) } else { Err(self.refusal(&reply)) }
+    }
+
+    /// Sends, with retries, and gives the last reply whatever its status.
+    pub async fn exchange(&self, request: RequestBuilder) -> Result<Reply> {
+        let mut delays = ExponentialBuilder::new()
+            .with_min_delay(Duration::from_millis(250))
+            .with_max_delay(Duration::from_secs(8))
+            .with_max_times(self.retries)
+            .with_jitter()
+            .build();
+        loop {
+            self.wait_for_rate_limit().await;
+            // Only a request that could not be built has no copy.
+            let Some(copy) = request.try_clone() else {
+                return Err(Error::new(format!("cannot build a request to {}", self.name))
+                    .hint("Check its address, and its key for a stray line break."));
+            };
+            let outcome = try_once(copy).await;
+            let advice = match &outcome {
+                Ok(reply) => retry::after_reply(reply, self.repeatable),
+                Err(Fault::Transport(cause)) => retry::after_fault(cause, self.repeatable),
+                Err(Fault::TooLarge) => retry::Advice::Stop,
+            };
+            match (advice, delays.next()) {
+                (retry::Advice::BackOff, Some(delay)) => tokio::time::sleep(delay).await,
+                (retry::Advice::Wait(delay), Some(_)) => {
+                    let mut until = self.quiet_until.lock().unwrap_or_else(PoisonError::into_inner);
+                    *until = (*until).max(Instant::now() + delay);
+                }
+                _ => return outcome.map_err(|fault| self.failure(fault)),
+            }
+        }
+    }
+
+    async fn wait_for_rate_limit(&self) {
+        let until = || *self.quiet_until.lock().unwrap_or_else(PoisonError::into_inner);
+        while until() > Instant::now() {
+            tokio::time::sleep_until(until()).await;
+        }
+    }
+
+    pub fn json<T: DeserializeOwned>(&self, reply: &Reply) -> Result<T> {
+        serde_json::from_slice(&reply.body).map_err(|_| {
+            Error::new(format!("{} did not answer with the JSON expected: {}", self.name, self.quote(reply)))
+        })
+    }
+
+    /// The error for a reply whose status is not the one wanted.
+    pub fn refusal(&self, reply: &Reply) -> Error {
+        let message = format!("{} answered {}: {}", self.name, reply.status, self.quote(reply));
+        let error = Error::new(message.trim_end_matches([':', ' ']));
+        match reply.status.as_u16() {
+            300..=399 => error.hint("Redirects are not followed. Give the final address."),
+            401 | 403 => error.hint("Check the key and what it is allowed to do."),
+            429 => error.hint("Check the account's limits and credit, or try again later."),
+            _ => error,
+        }
+    }
+
+    pub fn redact(&self, text: &str) -> String {
+        self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[secret]"))
+    }
+
+    fn quote(&self, reply: &Reply) -> String {
+        let text = self.redact(&String::from_utf8_lossy(&reply.body));
+        let words = text.split_whitespace().flat_map(|word| " ".chars().chain(word.chars()));
+        words.skip(1).take(LONGEST_QUOTE).collect()
+    }
+
+    fn failure(&self, fault: Fault) -> Error {
+        let name = &self.name;
+        match fault {
+            Fault::TooLarge => Error::new(format!("{name} sent more than {} MB", LARGEST_REPLY >> 20)),
+            Fault::Transport(cause) if cause.is_timeout() => {
+                Error::new(format!("{name} timed out after {} s", self.timeout.as_secs_f64()))
+            }
+            Fault::Transport(cause) => {
+                Error::new(format!("cannot reach {name}: {}", self.redact(&root_cause(cause))))
+                    .hint("Check its address, and that it is running.")
+            }
+        }
+    }
+}
+
+enum Fault {
+    Transport(reqwest::Error),
+    TooLarge,
+}
+
+async fn try_once(request: RequestBuilder) -> Result<Reply, Fault> {
+    let started = Instant::now();
+    let mut response = request.send().await.map_err(Fault::Transport)?;
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(Fault::Transport)? {
+        if body.len() + chunk.len() > LARGEST_REPLY {
+            return Err(Fault::TooLarge);
+        }
+        body.extend_from_slice(&chunk);
+    }
+    let headers = std::mem::take(response.headers_mut());
+    Ok(Reply { status: response.status(), headers, body, latency: started.elapsed() })
+}
+
+fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+}
+
+fn root_cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+    causes.last().map(ToString::to_string).unwrap_or_default()
+}

@@ -3,6 +3,7 @@
 mod attempt;
 mod check;
 mod golden;
+mod online;
 mod run;
 mod table;
 mod text;
@@ -11,6 +12,7 @@ mod time;
 pub use attempt::{Attempt, Outcome, Score, Usage, Verdict};
 pub use check::{Check, CheckKind};
 pub use golden::{CaseSource, GoldenCase, Split};
+pub use online::{AbOutcome, Arm, Incident, OnlineScore, Release, SampleReason, ScoredTrace, Trace};
 pub use run::{Mode, Run, RunMeta, RunStatus, case_order};
 pub use table::{Cell, Table, Tone};
 pub use text::{AttemptText, Message, Payload, ScoreText, TextSource, ToolCall};

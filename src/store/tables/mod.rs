@@ -1,6 +1,7 @@
 //! The tables of plain records. To add one, implement [`Record`] in a file here and list it below;
 //! queries then see it as `stored_NAME`.
 
+mod online;
 mod pins;
 
 use arrow::datatypes::Schema;
@@ -24,4 +25,9 @@ pub(super) const ALL: &[StoredTable] = &[
     StoredTable { name: runs::RESULTS, family: runs::RUNS, schema: runs::results_schema },
     StoredTable { name: runs::SCORES, family: runs::RUNS, schema: runs::scores_schema },
     of::<Pin>(),
+    of::<crate::model::Trace>(),
+    of::<crate::model::OnlineScore>(),
+    of::<crate::model::AbOutcome>(),
+    of::<crate::model::Release>(),
+    of::<crate::model::Incident>(),
 ];

@@ -1,0 +1,185 @@
+//! What production tells us: traces, their scores, and the releases and incidents around them.
+
+use serde::{Deserialize, Serialize};
+use strum::{EnumString, IntoStaticStr};
+
+use super::{Name, Outcome, Payload, Time, Verdict};
+
+/// Why a trace was kept. A trace that the hash picks is `Random` even when it is also flagged.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, EnumString, IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum SampleReason {
+    Random,
+    Escalated,
+    ThumbsDown,
+    Corrected,
+}
+
+/// One production request. Its text is masked before it is stored.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Trace {
+    pub trace_id: String,
+    pub app: String,
+    pub at: Time,
+    /// `None` for a trace that was imported although it is neither in the sample nor flagged.
+    pub sample_reason: Option<SampleReason>,
+    pub prompt_version: Option<Name>,
+    pub model: Option<Name>,
+    /// Text, or the JSON text of a structure; see [`Trace::payload`].
+    pub input: Option<String>,
+    pub output: Option<String>,
+    pub context: Option<String>,
+    pub tags: Vec<Name>,
+    pub user_id: Option<String>,
+    pub thumbs_down: bool,
+    pub escalated: bool,
+    pub corrected: bool,
+    /// What the user said the answer should have been, where the source gives it.
+    pub correction: Option<String>,
+    /// The answer has neither a hedge nor a refusal.
+    pub confident: bool,
+}
+
+impl Trace {
+    pub fn is_flagged(&self) -> bool {
+        self.thumbs_down || self.escalated || self.corrected
+    }
+
+    /// One of a trace's texts as the app saw it: an object or an array is a structure again.
+    pub fn payload(text: &Option<String>) -> Option<Payload> {
+        let text = Payload::Text(text.clone()?);
+        Some(if text.structure().is_some() { Payload::Json(text.as_str().into()) } else { text })
+    }
+}
+
+/// One criterion's verdict on a trace.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct OnlineScore {
+    pub trace_id: String,
+    pub app: Name,
+    /// When the request was served, or where that is unknown, when it was scored.
+    pub at: Time,
+    pub scored_at: Time,
+    pub sample_reason: SampleReason,
+    pub prompt_version: Option<Name>,
+    pub model: Option<Name>,
+    pub criterion: Option<Name>,
+    pub verdict: Verdict,
+    pub judge_id: Option<Name>,
+    pub judge_version: Option<Name>,
+    pub tags: Vec<Name>,
+    /// `None` when the source gave neither the answer nor `hedged`.
+    pub confident: Option<bool>,
+    pub cost_usd: Option<f64>,
+    pub reason: Option<String>,
+    /// Set on imported scores only. The text of a trace that was scored here stays with the trace.
+    pub input: Option<String>,
+    pub output: Option<String>,
+    pub context: Option<String>,
+}
+
+impl OnlineScore {
+    /// Of one trace's scores, those that no later score of the same criterion and judge replaces.
+    pub fn standing(scores: &[Self]) -> impl Iterator<Item = &Self> + Clone {
+        scores.iter().filter(|score| {
+            !scores.iter().any(|other| {
+                (other.criterion, other.judge_id) == (score.criterion, score.judge_id)
+                    && other.scored_at > score.scored_at
+            })
+        })
+    }
+}
+
+/// A trace with all of its scores, which may be none.
+#[derive(Debug, Clone, PartialEq)]
+pub struct ScoredTrace {
+    pub trace: Trace,
+    pub scores: Vec<OnlineScore>,
+}
+
+impl ScoredTrace {
+    /// For a trace that is known from imported scores alone. `None` with no scores.
+    pub fn from_scores(scores: Vec<OnlineScore>) -> Option<Self> {
+        let first = scores.iter().min_by_key(|score| score.at)?;
+        let text =
+            |of: fn(&OnlineScore) -> &Option<String>| scores.iter().find_map(|score| of(score).clone());
+        let kept_as = |reason| scores.iter().any(|score| score.sample_reason == reason);
+        let trace = Trace {
+            trace_id: first.trace_id.clone(),
+            app: first.app.to_string(),
+            at: first.at,
+            sample_reason: scores.iter().map(|score| score.sample_reason).min(),
+            prompt_version: first.prompt_version,
+            model: first.model,
+            input: text(|score| &score.input),
+            output: text(|score| &score.output),
+            context: text(|score| &score.context),
+            tags: first.tags.clone(),
+            thumbs_down: kept_as(SampleReason::ThumbsDown),
+            escalated: kept_as(SampleReason::Escalated),
+            corrected: kept_as(SampleReason::Corrected),
+            confident: scores.iter().find_map(|score| score.confident).unwrap_or(false),
+            ..Trace::default()
+        };
+        Some(Self { trace, scores })
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        Outcome::of_all(OnlineScore::standing(&self.scores).map(|score| score.verdict))
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Arm {
+    Control,
+    Treatment,
+}
+
+/// One task of one user in a release's A/B test.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct AbOutcome {
+    pub app: Name,
+    pub release: Name,
+    pub arm: Arm,
+    pub user_id: String,
+    pub success: bool,
+    pub thumbs_down: Option<bool>,
+    pub escalated: Option<bool>,
+    pub latency_ms: Option<f64>,
+    pub cost_usd: Option<f64>,
+    pub at: Option<Time>,
+    /// Numbers the rows of one file that are alike in every other field, which are separate tasks.
+    pub occurrence: i64,
+    pub imported_at: Time,
+}
+
+/// A version that went to production, and the run that stood for it. Its newest record counts.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Release {
+    pub app: String,
+    pub release: String,
+    pub run_id: String,
+    pub baseline_run_id: Option<String>,
+    pub released_at: Option<Time>,
+    pub imported_at: Time,
+}
+
+/// Something that went wrong in production. Its newest record counts.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Incident {
+    pub app: String,
+    pub incident_id: String,
+    pub release: String,
+    pub at: Time,
+    pub trace_id: Option<String>,
+    pub input: Option<String>,
+    pub context: Option<String>,
+    pub expected: Option<String>,
+    pub tags: Vec<Name>,
+    pub imported_at: Time,
+}

@@ -4,7 +4,10 @@ use std::path::PathBuf;
 
 use clap::{Args, ColorChoice};
 
-use crate::{import::ReadOptions, workbench::resolve::Selection};
+use crate::{
+    import::{DateOrder, Decimal, ReadOptions},
+    workbench::resolve::Selection,
+};
 
 #[derive(Args, Debug, Clone)]
 #[command(next_help_heading = "Global options")]
@@ -44,12 +47,21 @@ pub struct Reading {
     /// The text encoding, such as windows-1252 [default: UTF-8, or what a byte-order mark says]
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
+    /// The sheet of a workbook [default: the one that looks most like the records wanted]
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
+    /// Whether 03/04/2026 has its day or its month first
+    #[arg(long, value_name = "dmy|mdy")]
+    dates: Option<DateOrder>,
+    /// Which mark starts the fraction in 1,234 or 1.234
+    #[arg(long, value_name = "point|comma")]
+    decimal: Option<Decimal>,
 }
 
 impl Reading {
     pub fn options(self) -> ReadOptions {
-        let Self { map, criteria, pass_at, runs_from, encoding } = self;
-        ReadOptions { map, criteria, pass_at, runs_from, encoding }
+        let Self { map, criteria, pass_at, runs_from, encoding, sheet, dates, decimal } = self;
+        ReadOptions { map, criteria, pass_at, runs_from, encoding, sheet, dates, decimal }
     }
 
     pub fn selection(self, global: &Global) -> Selection {

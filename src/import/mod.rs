@@ -1,9 +1,25 @@
 //! Readers of result files. Each format yields the same records, and no row is dropped silently.
 
+#![allow(dead_code)]
+
+mod assemble;
+mod conversation;
+mod json;
+mod limits;
+mod records;
+mod results;
+mod source;
+mod value;
+
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
+pub use records::{Field, FieldKey, Records, Row};
+pub use source::display_name;
+pub use value::{DateOrder, Decimal, Raw, case_id, case_id_apart, fingerprint};
+
+use self::{assemble::Assembler, records::known_names, source::Format};
 use crate::{
-    Error, Progress, Result,
+    Progress, Result,
     model::{Attempt, Mode, RunStatus, TextSource, Time},
 };
 
@@ -16,6 +32,10 @@ pub struct ReadOptions {
     pub pass_at: Vec<(String, f64)>,
     pub runs_from: Vec<String>,
     pub encoding: Option<String>,
+    /// Of a workbook.
+    pub sheet: Option<String>,
+    pub dates: Option<DateOrder>,
+    pub decimal: Option<Decimal>,
 }
 
 /// A verdict needs no text, and skipping it is much quicker.
@@ -66,6 +86,11 @@ pub struct Reading {
 
 /// Reads a whole result file, recognised by its content.
 pub fn read(path: &Path, options: &ReadOptions, keep: Keep, progress: &Progress) -> Result<Reading> {
-    let _ = (options, keep, progress);
-    Err(Error::new(format!("{}: no reader knows this format", path.display())))
+    let format = Format::of_file(path, options, &known_names(results::FIELDS, options), progress)?;
+    let file = Assembler::new(options, keep, progress)?;
+    let reading = match format {
+        Format::Table(table) => results::read(table, file),
+        Format::Peer(_) => Err(crate::Error::new("no reader knows this format")),
+    };
+    reading.map_err(|error| error.at(display_name(path)))
 }

@@ -1,0 +1,158 @@
+//! Keeps attempts' text in a scratch file with no name, so that memory holds only their facts.
+
+use std::{
+    fs::File,
+    os::unix::fs::FileExt,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+};
+
+use foldhash::HashMap;
+
+use crate::{
+    Error, Result,
+    error::OrCannot,
+    model::{AttemptText, Payload, ScoreText, TextSource},
+};
+
+const ABSENT: u8 = 0;
+const TEXT: u8 = 1;
+const JSON: u8 = 2;
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Stored {
+    offset: u64,
+    length: usize,
+    digest: u64,
+}
+
+/// Each field is a kind and, unless it is absent, a length and its bytes.
+pub fn encode(text: &AttemptText, out: &mut Vec<u8>) -> Stored {
+    let start = out.len();
+    let own = text.fields().map(|field| match field {
+        None => (ABSENT, ""),
+        Some(Payload::Text(text)) => (TEXT, text.as_str()),
+        Some(Payload::Json(json)) => (JSON, json.as_str()),
+    });
+    let of_scores = text.scores.iter().flat_map(ScoreText::fields);
+    let of_scores = of_scores.map(|field| field.as_deref().map_or((ABSENT, ""), |text| (TEXT, text)));
+    for (kind, text) in own.into_iter().chain(of_scores) {
+        out.push(kind);
+        if kind != ABSENT {
+            out.extend((text.len() as u32).to_le_bytes());
+            out.extend_from_slice(text.as_bytes());
+        }
+    }
+    Stored { offset: start as u64, length: out.len() - start, digest: text.digest() }
+}
+
+fn decode(mut bytes: &[u8]) -> Option<AttemptText> {
+    fn field(bytes: &mut &[u8]) -> Option<Option<Payload>> {
+        let kind = *bytes.split_off_first()?;
+        if kind == ABSENT {
+            return Some(None);
+        }
+        let length = u32::from_le_bytes(bytes.split_off(..4)?.try_into().ok()?);
+        let text = simdutf8::basic::from_utf8(bytes.split_off(..length as usize)?).ok()?.to_owned();
+        Some(Some(if kind == JSON { Payload::Json(text) } else { Payload::Text(text) }))
+    }
+    let mut text = AttemptText::default();
+    for slot in text.fields_mut() {
+        *slot = field(&mut bytes)?;
+    }
+    while !bytes.is_empty() {
+        let mut score = ScoreText::default();
+        for slot in score.fields_mut() {
+            *slot = field(&mut bytes)?.map(|(Payload::Text(text) | Payload::Json(text))| text);
+        }
+        text.scores.push(score);
+    }
+    Some(text)
+}
+
+/// Any thread can add to it.
+pub struct SpoolFile {
+    file: File,
+    length: AtomicU64,
+}
+
+impl SpoolFile {
+    /// Gives the offset at which the bytes start.
+    pub fn append(&self, bytes: &[u8]) -> Result<u64> {
+        let offset = self.length.fetch_add(bytes.len() as u64, Relaxed);
+        self.file.write_all_at(bytes, offset).or_cannot("write in", &std::env::temp_dir())?;
+        Ok(offset)
+    }
+}
+
+pub struct Spool {
+    file: Arc<SpoolFile>,
+    rows: Vec<Stored>,
+    /// The further rows that make up an attempt.
+    parts: HashMap<u32, Vec<u32>>,
+    /// Scores with no text that were added to an attempt.
+    added_scores: HashMap<u32, usize>,
+}
+
+impl Spool {
+    pub fn new() -> Result<Self> {
+        let file = tempfile::tempfile().or_cannot("write in", &std::env::temp_dir())?;
+        let file = Arc::new(SpoolFile { file, length: AtomicU64::new(0) });
+        Ok(Self { file, rows: Vec::new(), parts: HashMap::default(), added_scores: HashMap::default() })
+    }
+
+    pub fn file(&self) -> Arc<SpoolFile> {
+        self.file.clone()
+    }
+
+    /// Numbers a text whose batch was appended at `offset`.
+    pub fn register(&mut self, offset: u64, stored: Stored) -> u32 {
+        self.rows.push(Stored { offset: offset + stored.offset, ..stored });
+        self.rows.len() as u32 - 1
+    }
+
+    pub fn join(&mut self, row: u32, part: u32) {
+        self.parts.entry(row).or_default().push(part);
+    }
+
+    pub fn add_scores(&mut self, row: u32, count: usize) {
+        self.added_scores.insert(row, count);
+    }
+
+    fn read(&self, row: u32) -> Result<AttemptText> {
+        let stored = self.rows.get(row as usize).copied().unwrap_or_default();
+        let mut bytes = vec![0; stored.length];
+        self.file
+            .file
+            .read_exact_at(&mut bytes, stored.offset)
+            .or_cannot("read in", &std::env::temp_dir())?;
+        decode(&bytes).ok_or_else(|| Error::new(format!("the scratch copy of row {row} is damaged")))
+    }
+}
+
+impl TextSource for Spool {
+    fn text(&self, row: u32) -> Result<AttemptText> {
+        let mut text = self.read(row)?;
+        for &part in self.parts.get(&row).into_iter().flatten() {
+            let mut part = self.read(part)?;
+            for (field, more) in text.fields_mut().into_iter().zip(part.fields_mut()) {
+                *field = field.take().or(more.take());
+            }
+            text.scores.append(&mut part.scores);
+        }
+        let added = self.added_scores.get(&row).copied().unwrap_or(0);
+        text.scores.resize(text.scores.len() + added, ScoreText::default());
+        Ok(text)
+    }
+
+    fn digest(&self, row: u32) -> Result<u64> {
+        match self.rows.get(row as usize) {
+            Some(stored) if !self.parts.contains_key(&row) && !self.added_scores.contains_key(&row) => {
+                Ok(stored.digest)
+            }
+            _ => Ok(self.text(row)?.digest()),
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Results in a table or in JSON records, with verdicts in any of the four shapes.
+
+mod columns;
+mod fields;
+mod per_column;
+mod plan;
+mod row;
+mod scores;
+
+pub use fields::FIELDS;
+use itertools::Itertools;
+
+use self::{
+    fields::Key,
+    plan::{Plan, Role},
+};
+use super::{Reading, assemble::Assembler, records::Sampled, source::Opened};
+use crate::{Error, Result};
+
+pub fn read(opened: Opened, mut file: Assembler<'_>) -> Result<Reading> {
+    let table = Sampled::of(opened, file.options)?;
+    if table.records().next().is_none() {
+        return Err(Error::new("the file holds no rows").hint("Check the step that writes it."));
+    }
+    let plan = Plan::new(&table, file.options)?;
+    let format = table.format;
+    file.notes.extend(table.note.clone());
+    file.mapping = plan.describe();
+    file.side_measures = plan.with_role(Role::Measure).map(|other| other.criterion).collect();
+    file.candidates = plan.with_role(Role::Candidate).map(|other| plan.binding.spell(&other.at)).collect();
+    file.uniform_criteria =
+        [Key::Scores, Key::Criterion].iter().all(|&key| plan.binding.locator(key).is_none());
+    file.read_blocks(table.into_jobs(), |block, batch| {
+        plan.binding.each_row(block, |row| plan.convert(row, batch))
+    })?;
+    plan.binding.check_all_seen()?;
+    file.finish(format)
+}
+
+impl Plan {
+    fn with_role(&self, role: Role) -> impl Iterator<Item = &plan::Scored> {
+        self.others.iter().filter(move |other| other.role == role)
+    }
+
+    fn describe(&self) -> Vec<String> {
+        let mut lines =
+            Vec::from_iter(self.layout.map(|layout| format!("columns as {} writes them", layout.tool)));
+        lines.extend(self.binding.describe());
+        lines.extend(self.runs.iter().map(|run| {
+            let output =
+                run.output.iter().map(|at| format!(", output from {}", self.binding.spell(at))).join("");
+            format!("run {}: verdict from {}{output}", run.name, self.binding.spell(&run.verdict))
+        }));
+        let groups: [(&str, &[Role]); 3] = [
+            ("criteria", &[Role::Criterion]),
+            ("numbers that decide nothing", &[Role::Measure]),
+            ("kept as metadata", &[Role::Candidate, Role::Metadata]),
+        ];
+        for (title, roles) in groups {
+            let columns = self.others.iter().filter(|other| roles.contains(&other.role));
+            let names = columns.map(|other| self.binding.spell(&other.at)).join(", ");
+            lines.extend((!names.is_empty()).then(|| format!("{title}: {names}")));
+        }
+        lines
+    }
+}

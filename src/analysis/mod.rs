@@ -1,8 +1,11 @@
 //! A module for each question. Figures are computed here and nowhere else, and never formatted.
 
 pub mod cases;
+pub mod confidence;
 pub mod gate;
 pub mod history;
+mod json_text;
+pub mod masking;
 pub mod pairing;
 pub mod report;
 pub mod structure;

@@ -9,7 +9,11 @@ use std::{
 
 use serde::Deserialize;
 
-use crate::{Error, Result, analysis::Thresholds, error::OrCannot};
+use crate::{
+    Error, Result,
+    analysis::{Thresholds, confidence::Detector, masking::Masker},
+    error::OrCannot,
+};
 
 pub const FILE_NAME: &str = "flipside.toml";
 
@@ -17,6 +21,8 @@ pub const FILE_NAME: &str = "flipside.toml";
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub apps: BTreeMap<String, AppConfig>,
+    pub masking: Masker,
+    pub confidence: Detector,
     /// The file that this was read from. Relative paths in it start at its folder.
     #[serde(skip)]
     pub path: Option<PathBuf>,

@@ -1,6 +1,8 @@
 //! Every test, in one binary so that it links once.
 
+mod confidence;
 mod import;
+mod masking;
 mod store;
 pub mod support;
 mod tui;

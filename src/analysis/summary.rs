@@ -19,7 +19,7 @@ pub struct Summary {
     pub figures: Figures,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Figures {
     pub cases: usize,
     pub passed: usize,

@@ -8,6 +8,7 @@ mod interrupt;
 mod open;
 mod print;
 mod sql;
+mod upkeep;
 
 use std::process::ExitCode;
 
@@ -43,6 +44,8 @@ enum Command {
     Inspect(inspect::Command),
     #[command(flatten)]
     Sql(sql::Command),
+    #[command(flatten)]
+    Upkeep(upkeep::Command),
 }
 
 /// What a command that ran to its end found.
@@ -66,6 +69,7 @@ fn run(cli: Cli) -> Result<Exit> {
         Command::Import(command) => command.run(&context),
         Command::Inspect(command) => command.run(&context),
         Command::Sql(command) => command.run(&context),
+        Command::Upkeep(command) => command.run(&context),
     }
 }
 

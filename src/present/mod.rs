@@ -8,6 +8,7 @@ pub mod numbers;
 pub mod report;
 pub mod runs;
 pub mod text;
+pub mod upkeep;
 
 pub use document::{Block, Document, Layout};
 

@@ -85,6 +85,10 @@ impl Contents {
         self
     }
 
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.keys.split(Self::SEPARATOR).skip(1)
+    }
+
     /// Finds the keys that begin with `prefix`.
     pub fn key_finder(prefix: &str) -> Finder<'static> {
         Finder::new(&format!("{}{prefix}", Self::SEPARATOR)).into_owned()

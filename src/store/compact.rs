@@ -26,10 +26,7 @@ pub fn compact(shelf: &Shelf) -> Result<()> {
         let candidates = catalog.live.iter().filter(|segment| !damaged.contains(&segment.id));
         let Some(group) = next_merge(candidates) else { return Ok(()) };
         // Merging a damaged file would put a good checksum on bad data.
-        match group
-            .iter()
-            .find(|segment| segment.files.iter().any(|file| parquet_read::verify(segment, file).is_err()))
-        {
+        match group.iter().find(|segment| parquet_read::verify_all(segment).is_err()) {
             Some(segment) => damaged.push(segment.id.clone()),
             None => Transaction::run(shelf, |transaction| merge(transaction, &group))?,
         }

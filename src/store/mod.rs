@@ -4,9 +4,11 @@
 mod catalog;
 mod commit;
 mod compact;
+mod doctor;
 mod folder;
 mod parquet_read;
 mod parquet_write;
+mod purge;
 mod records;
 mod runs;
 pub mod schema;
@@ -23,9 +25,11 @@ use std::{
 
 use catalog::Catalog;
 pub use commit::Segment;
+pub use doctor::{Checkup, Finding, Remedy};
 use folder::Folder;
+pub use purge::Removal;
 pub use records::{Record, Scope};
-pub use runs::{NewRun, RecordedGate, StoredRun, content_digest, facts_digest};
+pub use runs::{NewRun, RecordedGate, RunReader, StoredRun, content_digest, facts_digest};
 use tempfile::TempDir;
 pub use transaction::Transaction;
 

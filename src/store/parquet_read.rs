@@ -22,7 +22,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::{
     commit::{DataFile, Segment},
-    folder::damaged,
+    folder::{Folder, damaged},
 };
 use crate::{Result, error::catching_panic};
 
@@ -122,4 +122,22 @@ pub fn verify(segment: &Segment, file: &DataFile) -> Result<()> {
         reader.consume(read);
     }
     if hash.digest() == file.checksum { Ok(()) } else { Err(damaged(&path, "its checksum does not match")) }
+}
+
+pub fn verify_all(segment: &Segment) -> Result<()> {
+    segment.files.iter().try_for_each(|file| verify(segment, file))
+}
+
+/// A segment that no record names, as far as its files describe it. Their checksums are unknown.
+pub fn describe(folder: &Folder, id: String, tables: &[String]) -> Segment {
+    let mut segment = Segment { id, home: folder.clone().into(), ..Segment::default() };
+    for table in tables {
+        let load = || ArrowReaderMetadata::load(&File::open(segment.path(table))?, ArrowReaderOptions::new());
+        let Ok(footer) = decode(&segment, table, load) else { continue };
+        let groups = || footer.metadata().row_groups().iter();
+        let rows = groups().map(|group| group.num_rows() as usize).sum();
+        let weight = groups().map(|group| group.total_byte_size() as usize).sum();
+        segment.files.push(DataFile { table: table.clone(), rows, weight, ..DataFile::default() });
+    }
+    segment
 }

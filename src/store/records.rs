@@ -28,6 +28,9 @@ const BATCH_ROWS: usize = 1024;
 pub trait Record: Serialize + DeserializeOwned + Send + Sync {
     const TABLE: &'static str;
 
+    /// Whether a purge by date removes it. False for what later records rest on.
+    const EXPIRES: bool = true;
+
     /// One for each field of the struct.
     fn columns() -> schema::Columns;
 
@@ -43,6 +46,23 @@ pub trait Record: Serialize + DeserializeOwned + Send + Sync {
 
 pub(super) fn stored_schema<R: Record>() -> Schema {
     schema::schema_of([R::columns(), vec![(ROW_KEY, schema::HASH)]].concat())
+}
+
+pub(super) fn times<R: Record>(batch: &RecordBatch) -> Result<Vec<Time>> {
+    Ok(schema::from_batch::<R>(batch)?.iter().map(R::time).collect())
+}
+
+pub(super) fn append_from<R: Record>(transaction: &mut Transaction, segment: &Segment) -> Result<usize> {
+    transaction.append(&read::<R>(segment, R::TABLE, Columns::All)?)
+}
+
+fn read<T: DeserializeOwned>(segment: &Segment, table: &str, columns: Columns) -> Result<Vec<T>> {
+    let mut rows = Vec::new();
+    parquet_read::scan(segment, table, columns, Rows::All, |batch| {
+        rows.extend(schema::from_batch::<T>(&batch)?);
+        Ok(())
+    })?;
+    Ok(rows)
 }
 
 /// Narrows which files are opened. Rows in those files may still fall outside the times.
@@ -83,21 +103,9 @@ impl Snapshot {
         scope: &Scope,
         names: Option<&[&str]>,
     ) -> Result<Vec<T>> {
-        let read = |segment: &Arc<Segment>| {
-            let mut rows = Vec::new();
-            parquet_read::scan(
-                segment,
-                R::TABLE,
-                names.map_or(Columns::All, Columns::Named),
-                Rows::All,
-                |batch| {
-                    rows.extend(schema::from_batch::<T>(&batch)?);
-                    Ok(())
-                },
-            )?;
-            Ok(rows)
-        };
-        let parts = self.segments(R::TABLE, scope).collect::<Vec<_>>().into_par_iter().map(read);
+        let columns = names.map_or(Columns::All, Columns::Named);
+        let segments: Vec<_> = self.segments(R::TABLE, scope).collect();
+        let parts = segments.into_par_iter().map(|segment| read::<T>(segment, R::TABLE, columns));
         Ok(parts.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 }

@@ -36,10 +36,15 @@ pub fn sweep(shelf: &Shelf) -> Result<bool> {
     let is_clean = remove_replaced(shelf)?;
     let catalog = shelf.current()?;
     if catalog.damage.is_empty() && catalog.records_since_checkpoint() >= CHECKPOINT_EVERY {
-        catalog.write_checkpoint(&shelf.folder)?;
-        shelf.forget();
+        write_checkpoint(shelf)?;
     }
     Ok(is_clean)
+}
+
+pub fn write_checkpoint(shelf: &Shelf) -> Result<()> {
+    shelf.current()?.write_checkpoint(&shelf.folder)?;
+    shelf.forget();
+    Ok(())
 }
 
 fn remove_replaced(shelf: &Shelf) -> Result<bool> {

@@ -11,6 +11,7 @@ pub mod resolve;
 pub mod runs;
 pub mod search;
 pub mod sql;
+mod upkeep;
 
 use std::{
     collections::BTreeSet,

@@ -85,7 +85,7 @@ fn rows_of_case(segment: &Segment, case_id: &str) -> Result<Vec<usize>> {
 }
 
 /// Oldest first.
-pub(super) fn runs_in(segment: &Arc<Segment>) -> Result<impl Iterator<Item = StoredRun> + use<>> {
+pub fn runs_in(segment: &Arc<Segment>) -> Result<impl Iterator<Item = StoredRun> + use<>> {
     let (segment, entries) = (segment.clone(), entries(segment)?);
     Ok((0..entries.len()).map(move |index| StoredRun {
         segment: segment.clone(),

@@ -1,6 +1,7 @@
 //! Runs in the store: a summary row, and a stretch of rows in `results` and in `scores`. The three
 //! tables of a segment list its runs in the same order, so counting rows finds a run's stretch.
 
+mod copy;
 mod decode;
 mod digest;
 mod encode;
@@ -10,8 +11,10 @@ mod write;
 use std::{ops::Range, sync::Arc};
 
 use arrow::datatypes::Schema;
+pub use copy::{RunReader, salvage};
 pub use digest::{content_digest, facts_digest};
 pub use encode::{results_schema, scores_schema};
+pub use lookup::runs_in;
 use serde::{Deserialize, Serialize};
 pub use write::NewRun;
 

@@ -29,7 +29,7 @@ pub fn setup(snapshot: &Snapshot, scope: &Scope, sql: &str) -> Result<String> {
         snapshot.all_segments().filter_map(|segment| segment.home.get()).unique_by(|folder| folder.root());
     let folders = folders.map(|folder| literal(&folder.data())).join(", ");
     let mut statements = library::internal("confine")?.replace("$folders", &folders);
-    for table in tables::ALL.iter().filter(|table| mentioned.contains(&format!("stored_{}", table.name))) {
+    for table in tables::all().filter(|table| mentioned.contains(&format!("stored_{}", table.name))) {
         let files = snapshot
             .segments(table.family, scope)
             .map(|segment| literal(&segment.path(table.name)))

@@ -3,27 +3,18 @@
 
 mod online;
 mod pins;
+mod purges;
 
-use arrow::datatypes::Schema;
+use arrow::{array::RecordBatch, datatypes::Schema};
 pub use pins::Pin;
+pub use purges::Purge;
 
-use super::{Record, records::stored_schema, runs};
-
-pub(super) struct StoredTable {
-    pub name: &'static str,
-    pub family: &'static str,
-    pub schema: fn() -> Schema,
-}
-
-const fn of<R: Record>() -> StoredTable {
-    StoredTable { name: R::TABLE, family: R::TABLE, schema: stored_schema::<R> }
-}
+use super::{Record, Segment, Transaction, records, runs};
+use crate::{Result, model::Time};
 
 #[rustfmt::skip]
-pub(super) const ALL: &[StoredTable] = &[
-    StoredTable { name: runs::RUNS, family: runs::RUNS, schema: runs::runs_schema },
-    StoredTable { name: runs::RESULTS, family: runs::RUNS, schema: runs::results_schema },
-    StoredTable { name: runs::SCORES, family: runs::RUNS, schema: runs::scores_schema },
+pub(super) const RECORDS: &[RecordTable] = &[
+    of::<Purge>(),
     of::<Pin>(),
     of::<crate::model::Trace>(),
     of::<crate::model::OnlineScore>(),
@@ -31,3 +22,43 @@ pub(super) const ALL: &[StoredTable] = &[
     of::<crate::model::Release>(),
     of::<crate::model::Incident>(),
 ];
+
+/// What can be done with a table of records without knowing their type.
+pub(super) struct RecordTable {
+    pub name: &'static str,
+    pub expires: bool,
+    pub schema: fn() -> Schema,
+    pub times: fn(&RecordBatch) -> Result<Vec<Time>>,
+    /// Appends the rows of a segment that are not stored yet.
+    pub append_from: fn(&mut Transaction, &Segment) -> Result<usize>,
+}
+
+const fn of<R: Record>() -> RecordTable {
+    RecordTable {
+        name: R::TABLE,
+        expires: R::EXPIRES,
+        schema: records::stored_schema::<R>,
+        times: records::times::<R>,
+        append_from: records::append_from::<R>,
+    }
+}
+
+pub(super) struct StoredTable {
+    pub name: &'static str,
+    pub family: &'static str,
+    pub schema: fn() -> Schema,
+}
+
+/// The tables of runs and of records.
+pub(super) fn all() -> impl Iterator<Item = StoredTable> {
+    let of_runs = [
+        StoredTable { name: runs::RUNS, family: runs::RUNS, schema: runs::runs_schema },
+        StoredTable { name: runs::RESULTS, family: runs::RUNS, schema: runs::results_schema },
+        StoredTable { name: runs::SCORES, family: runs::RUNS, schema: runs::scores_schema },
+    ];
+    of_runs.into_iter().chain(RECORDS.iter().map(|table| StoredTable {
+        name: table.name,
+        family: table.name,
+        schema: table.schema,
+    }))
+}

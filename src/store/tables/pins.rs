@@ -18,6 +18,7 @@ pub struct Pin {
 
 impl Record for Pin {
     const TABLE: &'static str = "pins";
+    const EXPIRES: bool = false;
 
     fn columns() -> Columns {
         vec![("app", TEXT), ("run_id", TEXT), ("at", TIME)]

@@ -1,0 +1,54 @@
+//! What a purge removes and what a checkup found, in words.
+
+use itertools::Itertools;
+
+use super::{
+    Document,
+    text::{plural, some_of},
+};
+use crate::{
+    model::Tone,
+    store::{Checkup, Finding, Remedy, Removal},
+};
+
+/// "2 runs (a, b) and 40 rows of labels".
+pub fn removal(removal: &Removal) -> String {
+    let runs = (!removal.runs.is_empty())
+        .then(|| format!("{} ({})", plural(removal.runs.len(), "run"), some_of(&removal.runs, 5)));
+    let rows = removal.rows.iter().map(|(table, &rows)| format!("{} of {table}", plural(rows, "row")));
+    if removal.is_empty() { "nothing".into() } else { runs.into_iter().chain(rows).join(", ") }
+}
+
+fn finding(finding: &Finding) -> (String, Tone) {
+    let (file, lost) = (finding.file.display(), &finding.lost_runs);
+    let lost = if lost.is_empty() {
+        String::new()
+    } else {
+        format!(" Unreadable: {} ({}).", plural(lost.len(), "run"), some_of(lost, 5))
+    };
+    match finding.remedy {
+        Remedy::Rebuilt => (format!("Rebuilt {file}. Nothing was lost."), Tone::Good),
+        Remedy::SetAside => {
+            (format!("Moved {file} to the workspace's `damaged` folder.{lost}"), Tone::Warning)
+        }
+        Remedy::None => (format!("{file} is damaged.{lost}"), Tone::Bad),
+    }
+}
+
+pub fn checkup(checkup: &Checkup) -> Document {
+    let (word, tone) = if checkup.is_healthy() {
+        ("✓ The workspace is sound", Tone::Good)
+    } else {
+        ("✗ The workspace is damaged", Tone::Bad)
+    };
+    let document = Document::default().heading(word, Some(tone)).sentence(format!(
+        "Verified {} with {}.",
+        plural(checkup.files, "file"),
+        plural(checkup.runs, "run")
+    ));
+    checkup
+        .findings
+        .iter()
+        .map(finding)
+        .fold(document, |document, (text, tone)| document.sentences([text], Some(tone)))
+}

@@ -1,0 +1,213 @@
+//! Removes data for good, by writing each segment that holds any of it again without it.
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use arrow::{
+    array::{AsArray, BooleanArray, RecordBatch},
+    compute::filter_record_batch,
+};
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::{
+    Scope, Segment, Snapshot, Store, Transaction,
+    commit::Contents,
+    parquet_read::{self, Columns, Rows},
+    parquet_write::Sharing,
+    runs::{self, RUNS, RunReader},
+    schema::cannot_convert,
+    sweep,
+    tables::{self, Purge, RecordTable},
+};
+use crate::{Error, Progress, Result};
+
+/// The columns in which a table names a trace.
+const TRACE_COLUMNS: [&str; 2] = ["trace_id", "target_id"];
+const WAIT_FOR_READERS: Duration = Duration::from_secs(30);
+
+/// What a purge finds to remove.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Removal {
+    pub runs: Vec<String>,
+    /// By table, for the tables other than runs.
+    pub rows: BTreeMap<String, usize>,
+}
+
+impl Removal {
+    pub fn is_empty(&self) -> bool {
+        self.runs.is_empty() && self.rows.is_empty()
+    }
+}
+
+/// A segment, and what goes from it.
+enum Cut {
+    Runs(Arc<Segment>, Vec<String>),
+    /// True for each row that stays.
+    Rows(Arc<Segment>, &'static RecordTable, Vec<bool>),
+}
+
+impl Snapshot {
+    pub fn removal(&self, purge: &Purge, progress: &Progress) -> Result<Removal> {
+        Ok(removal(&self.cuts(purge, progress)?))
+    }
+
+    fn cuts(&self, purge: &Purge, progress: &Progress) -> Result<Vec<Cut>> {
+        let scope = Scope { app: purge.only_app.clone(), ..Scope::default() };
+        let named: HashSet<&str> = purge.run_ids.iter().map(String::as_str).collect();
+        let mut cuts = Vec::new();
+        for segment in self.segments(RUNS, &scope) {
+            let mut ids: HashSet<String> =
+                segment.contents.keys().filter(|id| named.contains(id)).map(Into::into).collect();
+            match purge.before {
+                Some(before) if segment.contents.last < before => {
+                    ids.extend(segment.contents.keys().map(Into::into))
+                }
+                Some(before) if segment.contents.first < before => {
+                    ids.extend(
+                        runs::runs_in(segment)?
+                            .filter(|run| run.meta().created_at < before)
+                            .map(|run| run.meta().run_id.clone()),
+                    );
+                }
+                _ => {}
+            }
+            cuts.extend((!ids.is_empty()).then(|| Cut::Runs(segment.clone(), ids.into_iter().collect())));
+        }
+
+        let traces: HashSet<&str> = purge.trace_ids.iter().map(String::as_str).collect();
+        let segments: Vec<_> = tables::RECORDS
+            .iter()
+            .flat_map(|table| self.segments(table.name, &scope).map(move |segment| (table, segment)))
+            .collect();
+        progress.begin("Looking", segments.len() as u64);
+        let of_records = segments.into_par_iter().map(|(table, segment)| {
+            progress.advance(1)?;
+            let stays = staying_rows(table, segment, &traces, purge)?;
+            Ok(stays.contains(&false).then(|| Cut::Rows(segment.clone(), table, stays)))
+        });
+        cuts.extend(of_records.collect::<Result<Vec<_>>>()?.into_iter().flatten());
+        Ok(cuts)
+    }
+}
+
+fn staying_rows(
+    table: &RecordTable,
+    segment: &Segment,
+    traces: &HashSet<&str>,
+    purge: &Purge,
+) -> Result<Vec<bool>> {
+    let before = purge.before.filter(|&before| table.expires && segment.contents.first < before);
+    let mut stays =
+        vec![before.is_none_or(|before| segment.contents.last >= before); segment.file(table.name)?.rows];
+    let mut strike = |columns, goes: &dyn Fn(&RecordBatch) -> Result<Vec<bool>>| {
+        let mut rows = stays.iter_mut();
+        parquet_read::scan(segment, table.name, columns, Rows::All, |batch| {
+            goes(&batch)?.into_iter().zip(&mut rows).for_each(|(goes, stays)| *stays &= !goes);
+            Ok(())
+        })
+    };
+    if let Some(before) = before.filter(|&before| segment.contents.last >= before) {
+        strike(Columns::All, &|batch| {
+            Ok((table.times)(batch)?.into_iter().map(|time| time < before).collect())
+        })?;
+    }
+    if !traces.is_empty()
+        && TRACE_COLUMNS.iter().any(|name| (table.schema)().column_with_name(name).is_some())
+    {
+        strike(Columns::Named(&TRACE_COLUMNS), &|batch| {
+            let columns: Vec<_> =
+                batch.columns().iter().filter_map(|column| column.as_string_opt::<i32>()).collect();
+            Ok((0..batch.num_rows())
+                .map(|row| columns.iter().any(|ids| traces.contains(ids.value(row))))
+                .collect())
+        })?;
+    }
+    Ok(stays)
+}
+
+fn removal(cuts: &[Cut]) -> Removal {
+    let mut removal = Removal::default();
+    for cut in cuts {
+        match cut {
+            Cut::Runs(_, ids) => removal.runs.extend(ids.iter().cloned()),
+            Cut::Rows(_, table, stays) => {
+                *removal.rows.entry(table.name.into()).or_default() +=
+                    stays.iter().filter(|stays| !**stays).count()
+            }
+        }
+    }
+    removal.runs.sort();
+    removal
+}
+
+impl Transaction {
+    /// The files leave the disk at the next sweep: see [`Store::finish_removal`].
+    pub fn purge(&mut self, purge: &Purge, progress: &Progress) -> Result<Removal> {
+        let cuts = self.before().cuts(purge, progress)?;
+        for cut in &cuts {
+            match cut {
+                Cut::Runs(segment, ids) => self.without_runs(segment, ids, progress)?,
+                Cut::Rows(segment, table, stays) => self.without_rows(segment, table, stays)?,
+            }
+        }
+        self.append(std::slice::from_ref(purge))?;
+        Ok(removal(&cuts))
+    }
+
+    fn without_runs(&mut self, segment: &Arc<Segment>, ids: &[String], progress: &Progress) -> Result<()> {
+        self.replace(segment);
+        if ids.len() == segment.contents.keys().count() {
+            return Ok(());
+        }
+        parquet_read::verify_all(segment)?;
+        let kept: Vec<_> = runs::runs_in(segment)?.filter(|run| !ids.contains(&run.meta().run_id)).collect();
+        self.copy_runs(&kept.into_par_iter().map(RunReader::open).collect::<Result<Vec<_>>>()?, progress)
+    }
+
+    fn without_rows(&mut self, segment: &Segment, table: &RecordTable, stays: &[bool]) -> Result<()> {
+        self.replace(segment);
+        if !stays.contains(&true) {
+            return Ok(());
+        }
+        parquet_read::verify_all(segment)?;
+        let mut writer = self.begin_segment(&segment.app, table.name, Sharing::None)?;
+        let (mut stays, mut contents) = (stays.iter().map(|&stays| Some(stays)), None::<Contents>);
+        parquet_read::scan(segment, table.name, Columns::All, Rows::All, |batch| {
+            let mask: BooleanArray = stays.by_ref().take(batch.num_rows()).collect::<Vec<_>>().into();
+            let kept = filter_record_batch(&batch, &mask).map_err(cannot_convert)?;
+            contents = contents
+                .take()
+                .into_iter()
+                .chain((table.times)(&kept)?.into_iter().map(Contents::at))
+                .reduce(Contents::merge);
+            writer.write(&[(table.name, kept)])
+        })?;
+        self.add(writer, contents.unwrap_or_default())
+    }
+}
+
+impl Store {
+    /// Returns once no replaced file is left on disk, waiting for readers that still hold them.
+    pub fn finish_removal(&self, progress: &Progress) -> Result<()> {
+        let deadline = Instant::now() + WAIT_FOR_READERS;
+        loop {
+            let writer = self.workspace.folder.lock_for_writing()?;
+            if sweep::sweep(&self.workspace)? {
+                return sweep::write_checkpoint(&self.workspace);
+            }
+            drop(writer);
+            if Instant::now() > deadline {
+                return Err(Error::new(
+                    "the data is gone from every view, but another program is still reading its files",
+                )
+                .hint("They leave the disk with the next write, or when you run `flipside doctor`."));
+            }
+            progress.check()?;
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    }
+}

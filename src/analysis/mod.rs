@@ -3,6 +3,7 @@
 pub mod cases;
 pub mod confidence;
 pub mod gate;
+pub mod golden;
 pub mod history;
 mod json_text;
 pub mod masking;

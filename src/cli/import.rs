@@ -4,11 +4,12 @@ use clap::{Args, Subcommand, ValueEnum};
 
 use super::{Context, Exit, args::Reading, print};
 use crate::{
-    Result,
+    Error, Result,
     present::{
-        Document,
+        Document, golden,
         text::{plural, some_of},
     },
+    workbench::{import::Imported, records::RecordFiles},
 };
 
 #[derive(Subcommand)]
@@ -36,33 +37,43 @@ enum Kind {
     /// Eval results, in Flipside's own shapes or another tool's
     #[default]
     Results,
+    /// Golden cases, which become the set's next version
+    Cases,
 }
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let Self::Import(Import { files, kind, run_id, reading }) = self;
-        let files: Vec<&str> = files.iter().map(String::as_str).collect();
-        let selection = reading.selection(&context.global);
-        let imported = context.working(|progress| match kind {
-            Kind::Results => context.workbench.import(&files, &selection, run_id.as_deref(), progress),
-        })?;
-        for (path, mapping) in imported.mappings.iter().filter(|(_, mapping)| !mapping.is_empty()) {
-            print::note(&format!("{}:\n  {}", path.display(), mapping.join("\n  ")));
+        if run_id.is_some() && !matches!(kind, Kind::Results) {
+            return Err(Error::new("--run-id names a run, and only results make one").hint("Leave it out."));
         }
-        imported.notes.iter().for_each(|note| print::note(note));
-        context.answer(&imported, || {
-            let new: Vec<_> = imported.runs.iter().filter(|id| !imported.unchanged.contains(id)).collect();
-            let stored = (!new.is_empty()).then(|| {
-                format!(
-                    "Read {} and stored {}: {}",
-                    plural(imported.rows, "row"),
-                    plural(new.len(), "run"),
-                    some_of(&new, 6)
-                )
-            });
-            let unchanged = (!imported.unchanged.is_empty())
-                .then(|| format!("Already stored, and unchanged: {}", some_of(&imported.unchanged, 6)));
-            Document::default().sentences(stored.into_iter().chain(unchanged), None)
-        })
+        let names: Vec<&str> = files.iter().map(String::as_str).collect();
+        let (workbench, selection) = (&context.workbench, reading.selection(&context.global));
+        let files = RecordFiles { names: &names, selection: &selection, progress: &context.progress };
+        let imported = context.working(|progress| match kind {
+            Kind::Results => workbench.import(&names, &selection, run_id.as_deref(), progress),
+            Kind::Cases => workbench.import_cases(files),
+        })?;
+        answer(context, &imported)
     }
+}
+
+/// Says how the files were read, and what was stored.
+pub fn answer(context: &Context, imported: &Imported) -> Result<Exit> {
+    for (path, mapping) in imported.mappings.iter().filter(|(_, mapping)| !mapping.is_empty()) {
+        print::note(&format!("{}:\n  {}", path.display(), mapping.join("\n  ")));
+    }
+    imported.notes.iter().for_each(|note| print::note(note));
+    context.answer(imported, || {
+        let rows = plural(imported.rows, "row");
+        let new: Vec<_> = imported.runs.iter().filter(|id| !imported.unchanged.contains(id)).collect();
+        let runs = (!new.is_empty())
+            .then(|| format!("Read {rows} and stored {}: {}", plural(new.len(), "run"), some_of(&new, 6)));
+        let unchanged = (!imported.unchanged.is_empty())
+            .then(|| format!("Already stored, and unchanged: {}", some_of(&imported.unchanged, 6)));
+        let records =
+            imported.stored.map(|new| format!("Read {rows} and stored {}.", plural(new, "new record")));
+        let versions = imported.golden.iter().flat_map(golden::change);
+        Document::default().sentences(itertools::chain!(runs, unchanged, records, versions), None)
+    })
 }

@@ -1,9 +1,9 @@
-//! A case of a golden set: everything that a rerun replays.
+//! Golden sets: immutable versions of the cases that a rerun replays.
 
 use serde::{Deserialize, Serialize};
 use strum::{EnumString, IntoStaticStr};
 
-use super::{Check, Name, Payload, Time};
+use super::{Check, CheckKind, Name, Payload, Time, case_order};
 
 #[derive(
     Debug,
@@ -86,5 +86,59 @@ impl GoldenCase {
     pub fn checks_or<'a>(&'a self, of_app: &'a [Check]) -> &'a [Check] {
         static EXACT: std::sync::LazyLock<[Check; 1]> = std::sync::LazyLock::new(Default::default);
         [&self.checks[..], of_app].into_iter().find(|checks| !checks.is_empty()).unwrap_or(&*EXACT)
+    }
+
+    /// The criteria that its checks score, each with whether that check is hard.
+    pub fn criteria(&self, of_app: &[Check]) -> Vec<(Name, bool)> {
+        let of_check = |check: &Check| match &check.kind {
+            CheckKind::Fields { ignore } => {
+                let expected = self.expected.as_ref().and_then(Payload::structure).unwrap_or_default();
+                let steps = check.path.iter().flat_map(|path| path.split('.'));
+                let part = steps.fold(&expected, |value, step| &value[step]);
+                let fields = part.as_object().into_iter().flat_map(|fields| fields.keys());
+                fields
+                    .filter(|field| !ignore.contains(field))
+                    .map(|field| (Name::from(field), check.hard))
+                    .collect()
+            }
+            _ => vec![(check.criterion_name().into(), check.hard)],
+        };
+        self.checks_or(of_app).iter().flat_map(of_check).collect()
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct GoldenVersion {
+    pub app: String,
+    /// `v3-1f0c9a2e`: its number and a hash of its cases, so that one id never has two contents.
+    pub dataset_version: String,
+    /// Two workspaces that were merged may each have made a version of the same number.
+    pub number: usize,
+    /// The version that it was made from, then any that it merged in.
+    pub parents: Vec<String>,
+    pub created_at: Time,
+    pub note: String,
+    pub cases: usize,
+    /// Against its first parent.
+    pub added: usize,
+    pub changed: usize,
+    pub retired: usize,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct GoldenSet {
+    pub version: GoldenVersion,
+    /// In [`case_order`]. Fewer than the version counts once some have been purged.
+    pub cases: Vec<GoldenCase>,
+}
+
+impl GoldenSet {
+    pub fn id(&self) -> &str {
+        &self.version.dataset_version
+    }
+
+    pub fn case(&self, id: &str) -> Option<&GoldenCase> {
+        let found = self.cases.binary_search_by(|case| case_order(&case.case_id, id));
+        found.ok().map(|index| &self.cases[index])
     }
 }

@@ -11,7 +11,7 @@ mod time;
 
 pub use attempt::{Attempt, Outcome, Score, Usage, Verdict};
 pub use check::{Check, CheckKind};
-pub use golden::{CaseSource, GoldenCase, Split};
+pub use golden::{CaseSource, GoldenCase, GoldenSet, GoldenVersion, Split};
 pub use online::{AbOutcome, Arm, Incident, OnlineScore, Release, SampleReason, ScoredTrace, Trace};
 pub use run::{Mode, Run, RunMeta, RunStatus, case_order};
 pub use table::{Cell, Table, Tone};

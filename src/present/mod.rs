@@ -4,6 +4,7 @@
 pub mod cases;
 mod document;
 pub mod gate;
+pub mod golden;
 pub mod numbers;
 pub mod report;
 pub mod runs;

@@ -15,6 +15,7 @@ use super::{
     Workbench,
     baseline::Baselines,
     files::{FileSpec, NamedRun, check_name},
+    golden::change::GoldenChange,
     resolve::Selection,
 };
 use crate::{
@@ -56,6 +57,14 @@ pub struct Imported {
     pub runs: Vec<String>,
     /// Those of `runs` that were there already.
     pub unchanged: Vec<String>,
+    /// For plain records, how many of `rows` were not there already.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stored: Option<usize>,
+    /// For golden cases of one app.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dataset_version: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub golden: Vec<GoldenChange>,
     /// How each file's columns were read.
     #[serde(skip)]
     pub mappings: Vec<(PathBuf, Vec<String>)>,

@@ -1,6 +1,7 @@
 //! The tables of plain records. To add one, implement [`Record`] in a file here and list it below;
 //! queries then see it as `stored_NAME`.
 
+mod golden;
 mod online;
 mod pins;
 mod purges;
@@ -16,6 +17,8 @@ use crate::{Result, model::Time};
 pub(super) const RECORDS: &[RecordTable] = &[
     of::<Purge>(),
     of::<Pin>(),
+    of::<golden::CaseRow>(),
+    of::<golden::VersionRow>(),
     of::<crate::model::Trace>(),
     of::<crate::model::OnlineScore>(),
     of::<crate::model::AbOutcome>(),

@@ -1,0 +1,56 @@
+//! What differs between two versions of a golden set.
+
+use itertools::{EitherOrBoth, Itertools};
+use serde::Serialize;
+use strum::IntoStaticStr;
+
+use crate::model::{GoldenCase, Name, case_order};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Edit {
+    Added,
+    Changed,
+    Retired,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct CaseEdit {
+    pub case_id: Name,
+    pub change: Edit,
+    /// Those that differ, for a changed case.
+    pub fields: Vec<&'static str>,
+    pub before: Option<GoldenCase>,
+    pub after: Option<GoldenCase>,
+}
+
+/// Both sides are in [`case_order`], and so is the result.
+pub fn edits(before: &[GoldenCase], after: &[GoldenCase]) -> Vec<CaseEdit> {
+    let pairs = before.iter().merge_join_by(after, |a, b| case_order(&a.case_id, &b.case_id));
+    let edit = |pair: EitherOrBoth<&GoldenCase>| {
+        let (case_id, change, fields) = match pair {
+            EitherOrBoth::Both(before, after) if before == after => return None,
+            EitherOrBoth::Both(before, after) => {
+                (after.case_id, Edit::Changed, differing_fields(before, after))
+            }
+            EitherOrBoth::Left(before) => (before.case_id, Edit::Retired, Vec::new()),
+            EitherOrBoth::Right(after) => (after.case_id, Edit::Added, Vec::new()),
+        };
+        let (before, after) = pair.left_and_right();
+        Some(CaseEdit { case_id, change, fields, before: before.cloned(), after: after.cloned() })
+    };
+    pairs.filter_map(edit).collect()
+}
+
+fn differing_fields(before: &GoldenCase, after: &GoldenCase) -> Vec<&'static str> {
+    macro_rules! differing {
+        ($($field:ident),+) => {
+            [$((before.$field != after.$field).then_some(stringify!($field))),+]
+        };
+    }
+    let fields = differing!(
+        input, expected, context, checks, tags, split, source, added_at, cause, target_id, metadata
+    );
+    fields.into_iter().flatten().collect()
+}

@@ -1,0 +1,4 @@
+//! Questions about a golden set.
+
+pub mod diff;
+pub mod smoke;

@@ -1,0 +1,94 @@
+//! What importing any kind of record other than results shares. A kind declares its fields, turns
+//! a row into a record, and calls [`Workbench::import_records`].
+
+use std::path::Path;
+
+use itertools::Itertools;
+
+use super::{Workbench, files::check_name, import::Imported, resolve::Selection};
+use crate::{
+    Progress, Result,
+    import::{Field, Raw, Records, Row},
+    store::{Record, Transaction},
+};
+
+/// Records are stored whenever about this much has been read, which bounds the memory in use.
+const BATCH_BYTES: usize = 48 << 20;
+
+/// The files that a command was given, and how to read them.
+#[derive(Clone, Copy)]
+pub struct RecordFiles<'a> {
+    pub names: &'a [&'a str],
+    pub selection: &'a Selection,
+    pub progress: &'a Progress,
+}
+
+impl Workbench {
+    /// Stores every row of the files, or none. `parse` is given each row with its app: the one
+    /// that was named, else that of an `app` field, else the only one there is.
+    pub fn import_records<R: Record>(
+        &self,
+        files: RecordFiles,
+        fields: &[Field],
+        parse: impl Fn(&Row, &str) -> Result<R> + Sync,
+    ) -> Result<Imported> {
+        self.import_with(files, fields, parse, |transaction, records| transaction.append(&records))
+    }
+
+    /// As [`Workbench::import_records`], for a kind that does more than append. `store` gets a
+    /// batch at a time, and says how many of it were new.
+    pub fn import_with<T: Send>(
+        &self,
+        files: RecordFiles,
+        fields: &[Field],
+        parse: impl Fn(&Row, &str) -> Result<T> + Sync,
+        mut store: impl FnMut(&mut Transaction, Vec<T>) -> Result<usize>,
+    ) -> Result<Imported> {
+        self.store.write(|transaction| {
+            let mut stored = 0;
+            let take = |batch| store(transaction, batch).map(|new| stored += new);
+            let read = self.read_records(files, fields, parse, take)?;
+            Ok(Imported { stored: Some(stored), ..read })
+        })
+    }
+
+    /// Parses the files on every core, and hands `take` a batch at a time, in the files' order.
+    pub fn read_records<T: Send>(
+        &self,
+        files: RecordFiles,
+        fields: &[Field],
+        parse: impl Fn(&Row, &str) -> Result<T> + Sync,
+        mut take: impl FnMut(Vec<T>) -> Result<()>,
+    ) -> Result<Imported> {
+        let (usual_app, app_field) =
+            (self.app_for_unnamed_runs(), fields.iter().position(|field| field.name == "app"));
+        let weighed = |row: &Row| {
+            let stated = app_field.and_then(|field| row.word(field));
+            let app = files.selection.app.as_deref().or(stated.as_deref()).unwrap_or(&usual_app);
+            check_name("app", app)?;
+            let length =
+                |field| if let Raw::Json(text) | Raw::Text(text) = row.raw(field) { text.len() } else { 0 };
+            Ok(Some((parse(row, app)?, size_of::<T>() + (0..fields.len()).map(length).sum::<usize>())))
+        };
+        let (mut imported, mut batch, mut bytes) = (Imported::default(), Vec::new(), 0);
+        for path in files.names.iter().unique().map(Path::new) {
+            let records = Records::open(path, fields, &files.selection.reading, files.progress)?;
+            imported.mappings.push((path.into(), records.mapping()));
+            imported.rows += records.par_map(weighed, |parsed| {
+                for (record, weight) in parsed {
+                    batch.push(record);
+                    bytes += weight;
+                }
+                if bytes < BATCH_BYTES {
+                    return Ok(());
+                }
+                bytes = 0;
+                take(std::mem::take(&mut batch))
+            })?;
+        }
+        if !batch.is_empty() {
+            take(batch)?;
+        }
+        Ok(imported)
+    }
+}

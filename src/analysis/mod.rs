@@ -7,6 +7,7 @@ pub mod golden;
 pub mod history;
 mod json_text;
 pub mod masking;
+pub mod online;
 pub mod pairing;
 pub mod report;
 pub mod structure;

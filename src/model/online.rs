@@ -48,6 +48,20 @@ impl Trace {
         self.thumbs_down || self.escalated || self.corrected
     }
 
+    /// Two rows of one trace, of which one has feedback that came later.
+    #[must_use]
+    pub fn merge(self, other: Self) -> Self {
+        Self {
+            at: self.at.min(other.at),
+            sample_reason: self.sample_reason.into_iter().chain(other.sample_reason).min(),
+            thumbs_down: self.thumbs_down || other.thumbs_down,
+            escalated: self.escalated || other.escalated,
+            corrected: self.corrected || other.corrected,
+            correction: self.correction.or(other.correction),
+            ..self
+        }
+    }
+
     /// One of a trace's texts as the app saw it: an object or an array is a structure again.
     pub fn payload(text: &Option<String>) -> Option<Payload> {
         let text = Payload::Text(text.clone()?);
@@ -101,6 +115,14 @@ pub struct ScoredTrace {
 }
 
 impl ScoredTrace {
+    /// A flag that only the scores tell of counts too.
+    pub fn new(trace: Trace, scores: Vec<OnlineScore>) -> Self {
+        match Self::from_scores(scores) {
+            Some(known) => Self { trace: trace.merge(known.trace), ..known },
+            None => Self { trace, scores: Vec::new() },
+        }
+    }
+
     /// For a trace that is known from imported scores alone. `None` with no scores.
     pub fn from_scores(scores: Vec<OnlineScore>) -> Option<Self> {
         let first = scores.iter().min_by_key(|score| score.at)?;
@@ -153,8 +175,8 @@ pub struct AbOutcome {
     pub latency_ms: Option<f64>,
     pub cost_usd: Option<f64>,
     pub at: Option<Time>,
-    /// Numbers the rows of one file that are alike in every other field, which are separate tasks.
-    pub occurrence: i64,
+    /// Tells apart the tasks that are alike in every other field.
+    pub occurrence: u64,
     pub imported_at: Time,
 }
 

@@ -11,6 +11,8 @@ pub struct Time(i64);
 
 impl Time {
     pub const MICROS_PER_DAY: i64 = 86_400_000_000;
+    pub const MIN: Self = Self(i64::MIN);
+    pub const MAX: Self = Self(i64::MAX);
 
     pub fn now() -> Self {
         Timestamp::now().into()
@@ -22,6 +24,17 @@ impl Time {
 
     pub const fn micros(self) -> i64 {
         self.0
+    }
+
+    /// The start of its day.
+    #[must_use]
+    pub const fn day(self) -> Self {
+        Self(self.0.saturating_sub(self.0.rem_euclid(Self::MICROS_PER_DAY)))
+    }
+
+    #[must_use]
+    pub const fn plus_days(self, days: i64) -> Self {
+        Self(self.0.saturating_add(days.saturating_mul(Self::MICROS_PER_DAY)))
     }
 
     pub fn timestamp(self) -> Timestamp {

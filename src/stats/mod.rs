@@ -1,8 +1,12 @@
 //! Statistics on plain numbers. Nothing here knows about runs or files.
 
+mod difference;
+mod misclassified;
 mod paired;
 mod proportion;
 
+pub use difference::{ClusteredRatio, Estimate, binomial_p};
+pub use misclassified::corrected_rate;
 pub use paired::{PairedTest, holm};
 pub use proportion::{Rate, cases_to_detect, pass_hat_k, unpaired_detectable_drop};
 

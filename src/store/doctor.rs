@@ -14,7 +14,7 @@ use super::{
     Segment, Store, Transaction, catalog,
     commit::{Commit, DataFile, read_sealed, seal},
     folder::{self, Folder},
-    parquet_read,
+    online, parquet_read,
     runs::{self, RUNS},
     sweep, tables,
 };
@@ -168,6 +168,9 @@ fn adopt(transaction: &mut Transaction, segment: &Arc<Segment>, progress: &Progr
     if let Some(table) = tables::RECORDS.iter().find(|table| segment.file(table.name).is_ok()) {
         return Ok((table.append_from)(transaction, segment).is_ok());
     }
+    if segment.files.iter().all(|file| online::is_summary(&file.table)) {
+        return Ok(true);
+    }
     let (mut readers, before) = (runs::salvage(segment), transaction.before());
     let rows: usize = readers.iter().map(|reader| reader.run.run.attempts().len()).sum();
     readers.retain(|reader| !before.has_run(reader.run.id()));
@@ -191,7 +194,8 @@ fn rebuild_segment(
         .filter(|&id| readers.iter().all(|reader| reader.run.id() != id))
         .map(Into::into)
         .collect();
-    let remedy = remedy(segment.family == RUNS && lost.is_empty(), set_aside);
+    let is_derived = segment.files.iter().all(|file| online::is_summary(&file.table));
+    let remedy = remedy(is_derived || segment.family == RUNS && lost.is_empty(), set_aside);
     if let (Remedy::SetAside, Some(folder)) = (remedy, segment.home.get()) {
         let paths = segment.files.iter().map(|file| segment.path(&file.table));
         paths.filter(|path| path.exists()).try_for_each(|path| keep_aside(folder, &path))?;

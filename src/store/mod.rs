@@ -6,6 +6,7 @@ mod commit;
 mod compact;
 mod doctor;
 mod folder;
+pub mod online;
 mod parquet_read;
 mod parquet_write;
 mod purge;

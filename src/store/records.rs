@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use arrow::{
-    array::{AsArray, RecordBatch, UInt64Array},
-    datatypes::{Schema, UInt64Type},
+    array::{AsArray, RecordBatch, UInt32Array, UInt64Array},
+    datatypes::{DataType, Schema, UInt64Type},
 };
 use rayon::prelude::*;
 use serde::{Serialize, de::DeserializeOwned};
@@ -21,7 +21,9 @@ use super::{
 use crate::{Result, model::Time};
 
 /// The hash of [`Record::identity`], stored with each row.
-const ROW_KEY: &str = "row_key";
+pub(super) const ROW_KEY: &str = "row_key";
+/// A short hash of the `trace_id` column, which is many times quicker to search.
+pub(super) const TRACE_KEY: &str = "trace_key";
 const BATCH_ROWS: usize = 1024;
 
 /// A row of a table in [`tables`](super::tables).
@@ -30,6 +32,12 @@ pub trait Record: Serialize + DeserializeOwned + Send + Sync {
 
     /// Whether a purge by date removes it. False for what later records rest on.
     const EXPIRES: bool = true;
+
+    /// For a large table whose rows are looked up by their `trace_id`.
+    const HAS_TRACE_KEY: bool = false;
+
+    /// Equal records have equal times, so only files of that time are searched for a repeat.
+    const TIME_IS_IN_IDENTITY: bool = false;
 
     /// One for each field of the struct.
     fn columns() -> schema::Columns;
@@ -45,7 +53,13 @@ pub trait Record: Serialize + DeserializeOwned + Send + Sync {
 }
 
 pub(super) fn stored_schema<R: Record>() -> Schema {
-    schema::schema_of([R::columns(), vec![(ROW_KEY, schema::HASH)]].concat())
+    let mut columns = [R::columns(), vec![(ROW_KEY, schema::HASH)]].concat();
+    columns.extend(R::HAS_TRACE_KEY.then_some((TRACE_KEY, DataType::UInt32)));
+    schema::schema_of(columns)
+}
+
+pub(super) fn trace_key(trace_id: &str) -> u32 {
+    xxh3_64(trace_id.as_bytes()) as u32
 }
 
 pub(super) fn times<R: Record>(batch: &RecordBatch) -> Result<Vec<Time>> {
@@ -122,8 +136,11 @@ impl Transaction {
         let mut appended = 0;
         for (app, mut rows) in by_app {
             let mut unseen: foldhash::HashSet<u64> = rows.iter().map(|&(key, _)| key).collect();
-            for segment in self.segments_so_far(R::TABLE, app) {
-                parquet_read::scan(&segment, R::TABLE, Columns::Named(&[ROW_KEY]), Rows::All, |batch| {
+            let times = || rows.iter().map(|(_, record)| record.time()).filter(|_| R::TIME_IS_IN_IDENTITY);
+            let scope = Scope { app: None, since: times().min(), until: times().max() };
+            for segment in self.segments_so_far(R::TABLE, app).iter().filter(|segment| scope.touches(segment))
+            {
+                parquet_read::scan(segment, R::TABLE, Columns::Named(&[ROW_KEY]), Rows::All, |batch| {
                     let keys = batch
                         .column(0)
                         .as_primitive_opt::<UInt64Type>()
@@ -159,7 +176,12 @@ impl Transaction {
 
 fn keyed_batch<R: Record>(rows: &[(u64, &R)]) -> Result<RecordBatch> {
     let (keys, records): (Vec<u64>, Vec<&R>) = rows.iter().copied().unzip();
-    let mut columns = schema::to_batch(schema::schema_of(R::columns()), &records)?.columns().to_vec();
+    let batch = schema::to_batch(schema::schema_of(R::columns()), &records)?;
+    let mut columns = batch.columns().to_vec();
     columns.push(Arc::new(UInt64Array::from(keys)));
+    if let Some(ids) = batch.column_by_name("trace_id").filter(|_| R::HAS_TRACE_KEY) {
+        let keys: UInt32Array = ids.as_string::<i32>().iter().map(|id| id.map(trace_key)).collect();
+        columns.push(Arc::new(keys));
+    }
     RecordBatch::try_new(Arc::new(stored_schema::<R>()), columns).map_err(cannot_convert)
 }

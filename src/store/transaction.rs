@@ -9,6 +9,7 @@ use super::{
     Shelf, Snapshot,
     commit::{Commit, Contents, Segment, seal},
     folder::Folder,
+    online,
     parquet_write::{Sharing, TableWriter},
     sweep,
 };
@@ -32,7 +33,10 @@ impl Transaction {
             // Only a writer removes files, so this snapshot needs no hold on them.
             before: Arc::new(Snapshot { workspace: shelf.current()?, scratch: None, _hold: None }),
         };
-        let result = change(&mut transaction).and_then(|result| transaction.publish().map(|()| result));
+        let result = change(&mut transaction).and_then(|result| {
+            online::update_summaries(&mut transaction)?;
+            transaction.publish().map(|()| result)
+        });
         if result.is_err() {
             sweep::remove_abandoned(&shelf.folder).ok();
         }
@@ -45,10 +49,13 @@ impl Transaction {
     }
 
     /// With those that this transaction has added, and without those that it has replaced.
-    pub(super) fn segments_so_far(&self, family: &str, app: &str) -> Vec<Arc<Segment>> {
+    pub(super) fn all_so_far(&self) -> impl Iterator<Item = &Arc<Segment>> {
         let all = self.before.all_segments().chain(&self.commit.adds);
-        let wanted = all.filter(|segment| segment.family == family && segment.app == app);
-        wanted.filter(|segment| !self.commit.replaces.contains(&segment.id)).cloned().collect()
+        all.filter(|segment| !self.commit.replaces.contains(&segment.id))
+    }
+
+    pub(super) fn segments_so_far(&self, family: &str, app: &str) -> Vec<Arc<Segment>> {
+        self.all_so_far().filter(|segment| segment.family == family && segment.app == app).cloned().collect()
     }
 
     /// While this file exists, data files that bear the commit's id are known to be unfinished.

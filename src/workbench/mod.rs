@@ -8,6 +8,7 @@ mod files;
 pub mod golden;
 pub mod import;
 mod loaded;
+pub mod online;
 pub mod records;
 pub mod resolve;
 pub mod runs;

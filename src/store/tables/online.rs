@@ -4,12 +4,13 @@ use crate::{
     model::{AbOutcome, Incident, OnlineScore, Release, Time, Trace},
     store::{
         Record,
-        schema::{COUNT, Columns, FLAG, NUMBER, TEXT, TIME, list_of},
+        schema::{Columns, FLAG, HASH, NUMBER, TEXT, TIME, list_of},
     },
 };
 
 impl Record for Trace {
     const TABLE: &'static str = "traces";
+    const HAS_TRACE_KEY: bool = true;
 
     #[rustfmt::skip]
     fn columns() -> Columns {
@@ -37,6 +38,8 @@ impl Record for Trace {
 
 impl Record for OnlineScore {
     const TABLE: &'static str = "online_scores";
+    const HAS_TRACE_KEY: bool = true;
+    const TIME_IS_IN_IDENTITY: bool = true;
 
     #[rustfmt::skip]
     fn columns() -> Columns {
@@ -58,7 +61,7 @@ impl Record for OnlineScore {
 
     fn identity(&self) -> impl Serialize {
         let scorer = (self.criterion, self.judge_id, self.judge_version);
-        (&self.trace_id, self.sample_reason, scorer, self.verdict, self.scored_at.micros())
+        (&self.trace_id, self.sample_reason, scorer, self.verdict, self.at.micros(), self.scored_at.micros())
     }
 }
 
@@ -70,7 +73,7 @@ impl Record for AbOutcome {
         vec![
             ("app", TEXT), ("release", TEXT), ("arm", TEXT), ("user_id", TEXT), ("success", FLAG),
             ("thumbs_down", FLAG), ("escalated", FLAG), ("latency_ms", NUMBER), ("cost_usd", NUMBER),
-            ("at", TIME), ("occurrence", COUNT), ("imported_at", TIME),
+            ("at", TIME), ("occurrence", HASH), ("imported_at", TIME),
         ]
     }
 
@@ -104,11 +107,11 @@ impl Record for Release {
     }
 
     fn time(&self) -> Time {
-        self.imported_at
+        self.released_at.unwrap_or(self.imported_at)
     }
 
     fn identity(&self) -> impl Serialize {
-        (&self.release, &self.run_id, &self.baseline_run_id, self.released_at)
+        self
     }
 }
 
@@ -133,6 +136,6 @@ impl Record for Incident {
     }
 
     fn identity(&self) -> impl Serialize {
-        (&self.incident_id, &self.release, self.at, &self.input, &self.context, &self.expected, &self.tags)
+        self
     }
 }

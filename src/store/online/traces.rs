@@ -1,0 +1,212 @@
+//! Finds traces with their scores: by id, or the newest of a kind.
+
+use std::cmp::Reverse;
+
+use arrow::{
+    array::{AsArray, RecordBatch},
+    datatypes::TimestampMicrosecondType,
+};
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
+use rayon::prelude::*;
+use serde::{Deserialize, de::DeserializeOwned};
+
+use super::select::{self, among, by_trace_key, text};
+use crate::{
+    Result,
+    model::{Name, OnlineScore, Outcome, ScoredTrace, Time, Trace},
+    store::{Record, Scope, Snapshot, parquet_read::Columns, records::trace_key},
+};
+
+const RANDOM: &str = "random";
+const FAIL: &str = "FAIL";
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize)]
+struct TraceRef {
+    trace_id: String,
+    app: Name,
+}
+
+/// Which scored traces of the random sample to find.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct TraceFilter {
+    pub prompt_version: Option<Name>,
+    pub model: Option<Name>,
+    pub tag: Option<Name>,
+    pub criterion: Option<Name>,
+    /// With a criterion, those that failed it.
+    pub only_failed: bool,
+}
+
+impl Snapshot {
+    pub(super) fn rows_of<R: Record, T: DeserializeOwned + Send>(
+        &self,
+        app: Option<&str>,
+        ids: &[&str],
+        columns: Columns,
+    ) -> Result<Vec<T>> {
+        let scope = Scope { app: app.map(Into::into), ..Scope::default() };
+        let segments = self.segments(R::TABLE, &scope).filter(|_| !ids.is_empty()).cloned().collect_vec();
+        by_trace_key(&segments, R::TABLE, columns, among(ids.iter().map(|id| trace_key(id))))
+    }
+
+    /// With their text and scores, newest first. An id that is not stored is left out.
+    pub fn traces(&self, app: Option<&str>, ids: &[&str]) -> Result<Vec<ScoredTrace>> {
+        let (traces, scores) = rayon::join(
+            || self.rows_of::<Trace, Trace>(app, ids, Columns::All),
+            || self.rows_of::<OnlineScore, OnlineScore>(app, ids, Columns::All),
+        );
+        let mut scores = scores?.into_iter().into_group_map_by(|score| (score.app, score.trace_id.clone()));
+        let traces =
+            traces?.into_iter().into_group_map_by(|trace| (Name::from(&trace.app), trace.trace_id.clone()));
+        let mut found = Vec::new();
+        for (key, rows) in traces {
+            let scores = scores.remove(&key).unwrap_or_default();
+            found.extend(rows.into_iter().reduce(Trace::merge).map(|trace| ScoredTrace::new(trace, scores)));
+        }
+        found.extend(scores.into_values().filter_map(ScoredTrace::from_scores));
+        let wanted: HashSet<&str> = ids.iter().copied().collect();
+        found.retain(|found| wanted.contains(&*found.trace.trace_id));
+        found.sort_by(|a, b| newest_first(&a.trace, &b.trace));
+        Ok(found)
+    }
+
+    pub fn trace(&self, app: Option<&str>, trace_id: &str) -> Result<Option<ScoredTrace>> {
+        Ok(self.traces(app, &[trace_id])?.into_iter().next())
+    }
+
+    /// The newest traces that were flagged, or that failed and are not known to have hedged.
+    pub fn suspect_traces(&self, scope: &Scope, limit: usize) -> Result<Vec<ScoredTrace>> {
+        let (flagged, failed) = rayon::join(
+            || {
+                self.newest::<Trace>(scope, limit, &["thumbs_down", "escalated", "corrected"], |batch| {
+                    let flags: Vec<_> = batch.columns()[1..]
+                        .iter()
+                        .map(|flags| flags.as_boolean_opt())
+                        .collect::<Option<_>>()?;
+                    Some(
+                        (0..batch.num_rows())
+                            .filter(|&row| flags.iter().any(|flags| flags.value(row)))
+                            .collect(),
+                    )
+                })
+            },
+            || {
+                self.newest::<OnlineScore>(
+                    scope,
+                    limit,
+                    &["sample_reason", "verdict", "confident"],
+                    |batch| {
+                        let confident =
+                            batch.column_by_name("confident")?.as_boolean_opt()?.iter().collect_vec();
+
+                        let (reason, verdict) = (text(batch, "sample_reason")?, text(batch, "verdict")?);
+                        Some(
+                            (0..batch.num_rows())
+                                .filter(|&row| {
+                                    reason(row) != RANDOM
+                                        || verdict(row) == FAIL && confident[row] != Some(false)
+                                })
+                                .collect(),
+                        )
+                    },
+                )
+            },
+        );
+        let is_suspect = |found: &ScoredTrace| found.trace.is_flagged() || found.outcome() == Outcome::Fail;
+        self.load([flagged?, failed?].concat(), limit, is_suspect)
+    }
+
+    /// The newest scored traces of the random sample.
+    pub fn sampled_traces(
+        &self,
+        scope: &Scope,
+        filter: &TraceFilter,
+        limit: usize,
+    ) -> Result<Vec<ScoredTrace>> {
+        let named = [
+            ("prompt_version", filter.prompt_version),
+            ("model", filter.model),
+            ("criterion", filter.criterion),
+        ];
+        let mut wanted = vec![("sample_reason", RANDOM)];
+        wanted.extend(filter.only_failed.then_some(("verdict", FAIL)));
+        wanted.extend(named.into_iter().filter_map(|(column, value)| Some((column, value?.as_str()))));
+        let probed = wanted.iter().map(|pair| pair.0).chain(filter.tag.map(|_| "tags")).collect_vec();
+        let found = self.newest::<OnlineScore>(scope, limit, &probed, |batch| {
+            let mut rows = (0..batch.num_rows()).collect_vec();
+            for &(column, value) in &wanted {
+                let column = text(batch, column)?;
+                rows.retain(|&row| column(row) == value);
+            }
+            if let Some(tag) = filter.tag {
+                let tags = batch.column_by_name("tags")?.as_list_opt::<i32>()?;
+                let (names, ends) = (tags.values().as_string_opt::<i32>()?, tags.value_offsets());
+                rows.retain(|&row| (ends[row]..ends[row + 1]).any(|item| tag == names.value(item as usize)));
+            }
+            Some(rows)
+        })?;
+        self.load(found, limit, |found| !filter.only_failed || found.outcome() == Outcome::Fail)
+    }
+
+    fn load(
+        &self,
+        mut found: Vec<(Time, TraceRef)>,
+        limit: usize,
+        keep: impl Fn(&ScoredTrace) -> bool,
+    ) -> Result<Vec<ScoredTrace>> {
+        found.sort_by(|a, b| (b.0, &a.1.trace_id).cmp(&(a.0, &b.1.trace_id)));
+        let by_app =
+            found.iter().map(|(_, trace)| trace).unique().take(limit).into_group_map_by(|trace| trace.app);
+        let loaded = by_app.into_iter().collect_vec().into_par_iter().map(|(app, traces)| {
+            self.traces(Some(&app), &traces.iter().map(|trace| &*trace.trace_id).collect_vec())
+        });
+        let loaded = loaded.collect::<Result<Vec<_>>>()?.into_iter().flatten().filter(keep);
+        Ok(loaded.sorted_by(|a, b| newest_first(&a.trace, &b.trace)).collect())
+    }
+
+    /// The newest `limit` traces with a row that `pick` wants, and perhaps more. Segments that are
+    /// older than all of those stay closed. `pick` sees the time first, then the `probed` columns.
+    fn newest<R: Record>(
+        &self,
+        scope: &Scope,
+        limit: usize,
+        probed: &[&str],
+        pick: impl Fn(&RecordBatch) -> Option<Vec<usize>>,
+    ) -> Result<Vec<(Time, TraceRef)>> {
+        let probed = [&["at"], probed].concat();
+        let (mut found, mut oldest) = (HashMap::<TraceRef, Time>::default(), Time::MIN);
+        for segment in self.segments(R::TABLE, scope).sorted_by_key(|segment| Reverse(segment.contents.last))
+        {
+            if segment.contents.last < oldest {
+                break;
+            }
+            let mut times = Vec::new();
+            let rows = select::rows_where(segment, R::TABLE, &probed, |batch| {
+                let at = batch.column(0).as_primitive_opt::<TimestampMicrosecondType>()?.values();
+                let picked = pick(batch)?.into_iter().map(|row| (row, Time::from_micros(at[row])));
+                let in_time = picked.filter(|&(_, at)| at >= oldest && scope.overlaps(at, at));
+                Some(in_time.inspect(|&(_, at)| times.push(at)).map(|(row, _)| row).collect())
+            })?;
+            let by_age = rows.into_iter().zip(times).sorted_by_key(|&(_, at)| Reverse(at)).collect_vec();
+            for some in by_age.chunks(limit.max(1)) {
+                if some[0].1 < oldest {
+                    break;
+                }
+                let (rows, times): (Vec<_>, Vec<_>) = some.iter().copied().sorted().unzip();
+                let traces: Vec<TraceRef> =
+                    select::read(segment, R::TABLE, Columns::Named(&["trace_id", "app"]), &rows)?;
+                for (trace, at) in traces.into_iter().zip(times) {
+                    found.entry(trace).and_modify(|known| *known = at.max(*known)).or_insert(at);
+                }
+                oldest =
+                    found.values().copied().sorted().rev().nth(limit.saturating_sub(1)).unwrap_or(oldest);
+            }
+        }
+        Ok(found.into_iter().map(|(trace, at)| (at, trace)).collect())
+    }
+}
+
+fn newest_first(a: &Trace, b: &Trace) -> std::cmp::Ordering {
+    (b.at, &a.trace_id).cmp(&(a.at, &b.trace_id))
+}

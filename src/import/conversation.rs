@@ -34,11 +34,15 @@ pub fn reasoning(content: Raw<'_>) -> Option<Payload> {
 
 fn tool_call(call: Raw<'_>) -> ToolCall {
     let function = call.get("function");
-    let [name, arguments, input] =
-        if function.is_object() { function } else { call }.pick(["name", "arguments", "input"]);
+    let [name, arguments, input, parameters] = if function.is_object() { function } else { call }.pick([
+        "name",
+        "arguments",
+        "input",
+        "inputParameters",
+    ]);
     ToolCall {
         name: name.or(function).string().unwrap_or_default(),
-        arguments: arguments.or(input).string().unwrap_or_default(),
+        arguments: arguments.or(input).or(parameters).string().unwrap_or_default(),
     }
 }
 
@@ -61,6 +65,12 @@ fn message(turn: Raw<'_>) -> Option<Message> {
 pub fn messages(list: Raw<'_>) -> Option<Vec<Message>> {
     let messages: Option<Vec<_>> = Raw::Json(&list.structure()?).items().map(message).collect();
     messages.filter(|messages| !messages.is_empty())
+}
+
+/// One turn, for a source that lists the tools that were called and not the conversation.
+pub fn of_tool_calls(calls: Raw<'_>) -> Option<Vec<Message>> {
+    let tool_calls = Some(calls.items().map(tool_call).collect_vec()).filter(|calls| !calls.is_empty())?;
+    Some(vec![Message { role: "assistant".into(), tool_calls, ..Message::default() }])
 }
 
 pub fn payload(messages: &[Message]) -> Option<Payload> {

@@ -22,7 +22,7 @@ pub fn record_too_large() -> Error {
 }
 
 pub fn too_deep() -> Error {
-    Error::new(format!("JSON is nested deeper than the limit of {DEPTH} levels"))
+    Error::new(format!("values are nested deeper than the limit of {DEPTH} levels"))
         .hint("Flatten that value, or write it as a string.")
 }
 

@@ -1,11 +1,10 @@
 //! Readers of result files. Each format yields the same records, and no row is dropped silently.
 
-#![allow(dead_code)]
-
 mod assemble;
 mod conversation;
 mod json;
 mod limits;
+mod peers;
 mod records;
 mod results;
 mod source;
@@ -17,7 +16,12 @@ pub use records::{Field, FieldKey, Records, Row};
 pub use source::display_name;
 pub use value::{DateOrder, Decimal, Raw, case_id, case_id_apart, fingerprint};
 
-use self::{assemble::Assembler, records::known_names, source::Format};
+use self::{
+    assemble::Assembler,
+    peers::TableWriter,
+    records::{Sampled, known_names},
+    source::Format,
+};
 use crate::{
     Progress, Result,
     model::{Attempt, Mode, RunStatus, TextSource, Time},
@@ -89,8 +93,13 @@ pub fn read(path: &Path, options: &ReadOptions, keep: Keep, progress: &Progress)
     let format = Format::of_file(path, options, &known_names(results::FIELDS, options), progress)?;
     let file = Assembler::new(options, keep, progress)?;
     let reading = match format {
-        Format::Table(table) => results::read(table, file),
-        Format::Peer(_) => Err(crate::Error::new("no reader knows this format")),
+        Format::Peer(peer) => peers::read(peer, file),
+        Format::Table(opened) => {
+            Sampled::of(opened, options).and_then(|table| match TableWriter::of(&table) {
+                Some(tool) => tool.read(table, path, file),
+                None => results::read(table, file),
+            })
+        }
     };
     reading.map_err(|error| error.at(display_name(path)))
 }

@@ -16,6 +16,7 @@ pub fn settle(
     unit: Unit,
     mut spool: Option<&mut Spool>,
 ) -> Result<(Vec<Attempt>, usize)> {
+    identify_samples(&mut entries);
     tell_apart_by_expected(&mut entries);
     use_titles(&mut entries);
     tell_apart_by_number(&mut entries);
@@ -47,6 +48,24 @@ fn criterion(entry: &Entry) -> Option<Name> {
 
 fn made_ids(entries: &mut Entries) -> impl Iterator<Item = &mut Entry> {
     entries.iter_mut().filter(|entry| !entry.has_own_id)
+}
+
+/// Each part of a sample takes the first input and expected value that any part has. A later
+/// prompt is a judge's.
+fn identify_samples(entries: &mut Entries) {
+    let mut samples = NameMap::<(Option<(Name, u64)>, u64)>::default();
+    for Entry { attempt, sample, .. } in entries.iter() {
+        if let Some((input, expected)) = sample.map(|sample| samples.entry(sample).or_default()) {
+            *input = input.or((attempt.input_hash != 0).then_some((attempt.case_id, attempt.input_hash)));
+            *expected = if *expected == 0 { attempt.expected_hash } else { *expected };
+        }
+    }
+    for Entry { attempt, sample, has_own_id, .. } in entries {
+        if let Some((Some(input), expected)) = sample.map(|sample| samples[&sample]) {
+            ((attempt.case_id, attempt.input_hash), attempt.expected_hash, *has_own_id) =
+                (input, expected, false);
+        }
+    }
 }
 
 /// The parts of one attempt may each have their criterion's expected value, so only rows of the

@@ -31,6 +31,7 @@ pub(super) struct Entry {
     pub position: u32,
     pub number: Option<u32>,
     pub title: Option<Name>,
+    pub sample: Option<Name>,
     pub has_own_id: bool,
     pub has_repeat: bool,
     pub is_part: bool,
@@ -47,6 +48,8 @@ pub struct Draft {
     pub title: Option<Name>,
     /// It holds some of an attempt's scores, and other rows hold the rest.
     pub is_part: bool,
+    /// Joins parts of which only the first says what the input was.
+    pub sample: Option<Name>,
     position: usize,
     has_own_id: bool,
     scores: Vec<Score>,
@@ -114,14 +117,25 @@ impl Batch {
     }
 
     pub fn push(&mut self, draft: Draft) {
-        let Draft { run, attempt, repeat, number, title, is_part, position, has_own_id, scores, text } =
-            draft;
+        let Draft {
+            run,
+            attempt,
+            repeat,
+            number,
+            title,
+            sample,
+            is_part,
+            position,
+            has_own_id,
+            scores,
+            text,
+        } = draft;
         let stored = text.map(|text| spool::encode(&text, &mut self.text)).unwrap_or_default();
         let attempt = Attempt { repeat: repeat.unwrap_or(0), scores: scores.as_slice().into(), ..attempt };
         let (position, has_repeat) = (position as u32, repeat.is_some());
         self.drafts.push((
             run,
-            Entry { attempt, position, number, title, has_own_id, has_repeat, is_part },
+            Entry { attempt, position, number, title, sample, has_own_id, has_repeat, is_part },
             stored,
         ));
     }

@@ -23,6 +23,8 @@ struct Criterion {
     range: Option<(f64, f64)>,
     is_graded: bool,
     is_side_measure: bool,
+    /// The user named others.
+    is_left_out: bool,
 }
 
 impl Criterion {
@@ -39,7 +41,8 @@ impl Criterion {
     }
 
     fn decides(&self) -> bool {
-        self.pass_at.is_some() || self.has_verdicts || !(self.is_graded || self.is_side_measure)
+        let is_binary = !self.is_graded && !self.is_side_measure;
+        !self.is_left_out && (self.pass_at.is_some() || self.has_verdicts || is_binary)
     }
 
     fn verdict(&self, score: &Score) -> Option<Verdict> {
@@ -54,28 +57,50 @@ impl Criterion {
     }
 }
 
+type Criteria = IndexMap<Name, Criterion, RandomState>;
+
+/// A part of a name such as `exact_match,strict-match` will do, since `--criteria` splits at commas.
+fn for_named(
+    criteria: &mut Criteria,
+    wanted: &str,
+    flag: &str,
+    change: impl Fn(&mut Criterion),
+) -> Result<()> {
+    let is_meant =
+        |name: &Name| name.split(',').chain([name.as_str()]).any(|part| squashed(part) == squashed(wanted));
+    let has_exact = criteria.keys().any(|name| name == wanted);
+    let named =
+        criteria.iter_mut().filter(|(name, _)| if has_exact { *name == wanted } else { is_meant(name) });
+    if named.map(|(_, criterion)| change(criterion)).count() > 0 {
+        return Ok(());
+    }
+    let known = criteria.keys().take(40).map(|name| format!("{:?}", name.as_str())).join(", ");
+    let hint = if known.is_empty() {
+        "The file has no criteria.".into()
+    } else {
+        format!("Its criteria are {known}.")
+    };
+    Err(needs_mapping(format!("{flag} names {wanted:?}, which the file does not score"), hint))
+}
+
 pub fn settle(runs: &mut [FileRun], file: &mut Assembler<'_>) -> Result<()> {
-    let mut criteria = IndexMap::<Name, Criterion, RandomState>::default();
+    let mut criteria = Criteria::default();
     for score in attempts_of(runs).flat_map(|attempt| &attempt.scores) {
         criteria.entry(score.criterion).or_default().observe(score);
     }
     criteria
         .iter_mut()
         .for_each(|(name, criterion)| criterion.is_side_measure = file.side_measures.contains(name));
-    for (wanted, mark) in &file.options.pass_at {
-        let named = criteria.iter_mut().filter(|(name, _)| squashed(name) == squashed(wanted));
-        if named.map(|(_, criterion)| criterion.pass_at = Some(*mark)).count() == 0 {
-            let known = criteria.keys().take(40).map(|name| format!("{:?}", name.as_str())).join(", ");
-            let hint = if known.is_empty() {
-                "The file has no criteria.".into()
-            } else {
-                format!("Its criteria are {known}.")
-            };
-            return Err(needs_mapping(
-                format!("--pass-at names {wanted:?}, which the file does not score"),
-                hint,
-            ));
+    if file.names_its_criteria && !file.options.criteria.is_empty() {
+        criteria.values_mut().for_each(|criterion| criterion.is_left_out = true);
+        for wanted in &file.options.criteria {
+            for_named(&mut criteria, wanted, "--criteria", |criterion| criterion.is_left_out = false)?;
         }
+    }
+    for (wanted, mark) in &file.options.pass_at {
+        for_named(&mut criteria, wanted, "--pass-at", |criterion| {
+            (criterion.pass_at, criterion.is_left_out) = (Some(*mark), false)
+        })?;
         file.mapping.push(format!("{wanted}: passes from {mark}"));
     }
     for attempt in runs.iter_mut().flat_map(|run| &mut run.attempts) {
@@ -87,10 +112,11 @@ pub fn settle(runs: &mut [FileRun], file: &mut Assembler<'_>) -> Result<()> {
                 attempt.overall =
                     attempt.overall.filter(|&overall| score.verdict.is_none() && overall != Verdict::Pass);
             }
+            attempt.overall = attempt.overall.filter(|_| !criterion.is_left_out);
             (score.verdict, score.value) = (verdict, score.value.filter(|value| value.is_finite()));
         }
     }
-    let measures = criteria.iter().filter(|(_, criterion)| !criterion.decides());
+    let measures = criteria.iter().filter(|(_, criterion)| !criterion.decides() && !criterion.is_left_out);
     let measures = measures.filter_map(|(name, criterion)| Some((name, criterion.range?))).collect_vec();
     let judged = |attempt: &Attempt| {
         attempt.overall.is_some() || attempt.scores.iter().any(|score| score.verdict.is_some())
@@ -100,8 +126,9 @@ pub fn settle(runs: &mut [FileRun], file: &mut Assembler<'_>) -> Result<()> {
     }
     let unmarked =
         measures.iter().filter(|(name, _)| !file.side_measures.contains(name)).take(10).collect_vec();
-    if let Some((first, _)) =
-        unmarked.first().filter(|_| attempts_of(runs).any(|attempt| attempt.overall.is_none()))
+    if let Some((first, _)) = unmarked
+        .first()
+        .filter(|_| attempts_of(runs).any(|attempt| attempt.overall.is_none() && !attempt.app_failed))
     {
         file.notes.push(format!(
             "Numbers with no pass mark decide nothing: {}. Give one with --pass-at {}.",

@@ -14,7 +14,7 @@ use itertools::Itertools;
 
 use self::{draft::Entry, runs::Groups, spool::Spool};
 use super::{
-    FileRun, Keep, ReadOptions, Reading,
+    FileRun, Keep, ReadOptions, Reading, RunFields,
     source::{Block, Job, Record, Unit, drive},
 };
 use crate::{
@@ -24,13 +24,15 @@ use crate::{
 
 pub struct Assembler<'a> {
     pub options: &'a ReadOptions,
-    progress: &'a Progress,
+    pub progress: &'a Progress,
     spool: Option<Spool>,
     groups: Groups,
     unit: Unit,
     rows: usize,
     /// Every case is scored on the same criteria, as under an Inspect task or in a wide sheet.
     pub uniform_criteria: bool,
+    /// The format names its criteria, so `--criteria` picks among them and not among columns.
+    pub names_its_criteria: bool,
     /// The criteria of a run in which no attempt was scored.
     pub declared_criteria: Vec<Name>,
     /// Numbers that give no verdict even if they are only ever 0 or 1.
@@ -51,6 +53,7 @@ impl<'a> Assembler<'a> {
             unit: Unit::Item,
             rows: 0,
             uniform_criteria: false,
+            names_its_criteria: false,
             declared_criteria: Vec::new(),
             side_measures: NameSet::default(),
             candidates: Vec::new(),
@@ -99,6 +102,21 @@ impl<'a> Assembler<'a> {
 
     pub fn is_empty(&self) -> bool {
         self.rows == 0
+    }
+
+    /// For a format whose header describes its runs. The header wins over the rows.
+    pub fn finish_as(self, format: &'static str, header: &RunFields) -> Result<Reading> {
+        let mut reading = self.finish(format)?;
+        for FileRun { fields, .. } in &mut reading.runs {
+            let header = header.clone();
+            *fields = RunFields {
+                created_at: header.created_at.or(fields.created_at),
+                model: header.model.or(fields.model.take()),
+                prompt_version: header.prompt_version.or(fields.prompt_version.take()),
+                ..header
+            };
+        }
+        Ok(reading)
     }
 
     pub fn finish(mut self, format: &'static str) -> Result<Reading> {

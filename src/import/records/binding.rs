@@ -10,8 +10,8 @@ use crate::{
     Error, Result,
     error::ErrorKind,
     import::{
-        source::Block,
-        value::{Dialect, Raw, squashed},
+        source::{Block, Record, unnumbered},
+        value::{Dialect, Raw, quoted, squashed},
     },
 };
 
@@ -44,12 +44,6 @@ pub struct Binding {
     awaited: Vec<(usize, AtomicBool)>,
     /// The first thing that only the user can settle.
     problem: Option<Error>,
-}
-
-/// `Status (2)` is a second column named `Status`.
-fn comparable(name: &str) -> String {
-    let numbered = name.strip_suffix(')').and_then(|rest| rest.rsplit_once(" ("));
-    squashed(numbered.filter(|(_, number)| number.parse::<u16>().is_ok()).map_or(name, |(name, _)| name))
 }
 
 pub fn needs_mapping(message: String, hint: String) -> Error {
@@ -89,7 +83,7 @@ impl Binding {
                 Err(error) => binding.object(error),
             }
         }
-        let names: Vec<_> = table.names.iter().map(|name| comparable(name)).collect();
+        let names: Vec<_> = table.names.iter().map(|name| squashed(unnumbered(name))).collect();
         for fit in [Fit::Exact, Fit::Alias, Fit::LastResort] {
             for field in (0..fields.len()).filter(|&field| open[field]) {
                 let wanted: Vec<_> =
@@ -139,7 +133,7 @@ impl Binding {
         // Two keys that no record has together are one column, spelled in two ways.
         let together = || {
             let names: Vec<_> = found.iter().map(|&column| &self.names[column]).collect();
-            let filled = |record: crate::import::source::Record<'_>| {
+            let filled = |record: Record<'_>| {
                 record
                     .members()
                     .filter(|(key, value)| !value.is_absent() && names.iter().any(|name| *name == key))
@@ -228,8 +222,7 @@ impl Binding {
     fn list(&self) -> String {
         let shown = self.names.len() - self.awaited.len();
         let more = if shown > 40 { ", …" } else { "" };
-        let names =
-            self.names.iter().take(shown.min(40)).map(|name| crate::import::value::quoted(Raw::Text(name)));
+        let names = self.names.iter().take(shown.min(40)).map(|name| quoted(Raw::Text(name)));
         if shown == 0 {
             "It has no columns.".into()
         } else {

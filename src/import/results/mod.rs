@@ -14,11 +14,10 @@ use self::{
     fields::Key,
     plan::{Plan, Role},
 };
-use super::{Reading, assemble::Assembler, records::Sampled, source::Opened};
+use super::{Reading, assemble::Assembler, records::Sampled};
 use crate::{Error, Result};
 
-pub fn read(opened: Opened, mut file: Assembler<'_>) -> Result<Reading> {
-    let table = Sampled::of(opened, file.options)?;
+pub fn read(table: Sampled, mut file: Assembler<'_>) -> Result<Reading> {
     if table.records().next().is_none() {
         return Err(Error::new("the file holds no rows").hint("Check the step that writes it."));
     }

@@ -51,3 +51,9 @@ pub fn names(header: &[String]) -> Vec<String> {
     });
     named.collect()
 }
+
+/// Undoes the numbering of [`names`].
+pub fn unnumbered(name: &str) -> &str {
+    let numbered = name.strip_suffix(')').and_then(|rest| rest.rsplit_once(" ("));
+    numbered.filter(|(_, number)| number.parse::<u16>().is_ok()).map_or(name, |(name, _)| name)
+}

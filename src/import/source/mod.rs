@@ -12,7 +12,8 @@ mod xlsx;
 mod zip;
 
 pub use block::{BLOCK_BYTES, Block, Job, Record, Unit};
-pub use detect::{Format, Opened};
+pub use detect::{Format, Opened, Peer};
 pub use drive::{Jobs, drive};
+pub use header::unnumbered;
 pub use stream::{Stream, display_name, not_utf8};
-pub use zip::Archive;
+pub use zip::{Archive, Entry};

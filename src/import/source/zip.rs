@@ -97,6 +97,15 @@ impl Archive {
         }
     }
 
+    /// Unpacks a member that is one record.
+    pub fn append(&mut self, entry: &Entry, bytes: &mut Vec<u8>) -> Result<()> {
+        if entry.size > limits::RECORD_BYTES as u64 {
+            return Err(limits::record_too_large());
+        }
+        bytes.reserve(entry.size as usize + 1);
+        self.copy(entry, bytes)
+    }
+
     pub fn into_reader(self) -> SharedFile {
         self.0.into_inner()
     }

@@ -1,0 +1,116 @@
+//! DeepEval's test-run JSON.
+
+use super::{add_details, amount, count, use_labels, use_metadata};
+use crate::{
+    Error, Result,
+    import::{
+        Reading, RunFields,
+        assemble::{Assembler, Batch, Draft},
+        conversation,
+        json::Document,
+        source::Record,
+        value::Raw,
+    },
+    model::{Score, ScoreText, Verdict},
+};
+
+pub fn read(mut document: Document, mut file: Assembler<'_>) -> Result<Reading> {
+    let mut fields = RunFields::default();
+    document.enter(b'{')?;
+    let mut depth = 1;
+    while depth > 0 {
+        match document.next_key()?.as_deref() {
+            None => depth -= 1,
+            Some("testRunData") if document.enter(b'{')? => depth += 1,
+            Some("testCases" | "conversationalTestCases") if document.enter(b'[')? => {
+                file.read_records(document.items(), convert)?
+            }
+            Some("hyperparameters") => use_labels(Raw::json(&document.value()?), &mut fields),
+            Some("identifier") => add_details(&mut fields, [("identifier", Raw::json(&document.value()?))]),
+            Some(_) => document.skip()?,
+        }
+    }
+    document.end()?;
+    if file.is_empty() {
+        return Err(Error::new("this DeepEval run has no test cases").hint("Run the evaluation again."));
+    }
+    file.mapping.push("a DeepEval run: a criterion for each metric, judged by its own threshold".into());
+    file.finish_as("deepeval", &fields)
+}
+
+/// DeepEval names a case that has no name after its position.
+fn is_position(name: &str) -> bool {
+    let number = name.trim_start_matches("conversational_").strip_prefix("test_case_");
+    number.is_some_and(|number| number.parse::<u32>().is_ok())
+}
+
+fn convert(case: Record<'_>, batch: &mut Batch) -> Result<()> {
+    let [name, order, input, scenario, context, expected, outcome, tags, metadata, more_metadata] = case
+        .pick([
+            "name",
+            "order",
+            "input",
+            "scenario",
+            "context",
+            "expectedOutput",
+            "expectedOutcome",
+            "tags",
+            "metadata",
+            "additionalMetadata",
+        ]);
+    let [output, retrieved, turns, tools, success, metrics, old_metrics, trace, cost, seconds] = case.pick([
+        "actualOutput",
+        "retrievalContext",
+        "turns",
+        "toolsCalled",
+        "success",
+        "metricsData",
+        "metricsMetadata",
+        "trace",
+        "tokenCost",
+        "completionTime",
+    ]);
+    let mut draft = batch.draft(case.number);
+    let id = use_metadata(metadata.or(more_metadata), &mut draft)?;
+    draft.title = name.name()?.filter(|name| !is_position(name)).or(draft.title);
+    draft.number = count(order).or(Some(case.number as u32));
+    let input = input.or(scenario).or(turns.first().get("content")).or(name);
+    draft.case(id, input, context, expected.or(outcome))?;
+    if !tags.is_absent() {
+        draft.attempt.tags = tags.tags()?.into();
+    }
+    draft.attempt.overall = success.boolean()?.map(Verdict::of);
+    draft.attempt.usage.cost_usd = amount(cost);
+    draft.attempt.usage.latency_ms = amount(seconds).map(|seconds| seconds * 1e3);
+    add_metrics(metrics.or(old_metrics), &mut draft)?;
+    // With tracing, metrics sit on the trace and its spans. The trace's own are often the case's again.
+    if metrics.first().is_absent() {
+        add_metrics(trace.get("metricsData"), &mut draft)?;
+    }
+    for span in trace.members().filter(|(key, _)| key.ends_with("Spans")).flat_map(|(_, spans)| spans.items())
+    {
+        add_metrics(span.get("metricsData"), &mut draft)?;
+    }
+    draft.text(|text| {
+        let turns = conversation::messages(turns).or_else(|| conversation::of_tool_calls(tools));
+        text.label = name.payload();
+        text.output = output.payload().or_else(|| conversation::last_answer(turns.as_ref()?));
+        text.retrieved = retrieved.payload();
+        text.messages = turns.and_then(|turns| conversation::payload(&turns));
+    });
+    batch.push(draft);
+    Ok(())
+}
+
+fn add_metrics(metrics: Raw<'_>, draft: &mut Draft) -> Result<()> {
+    for metric in metrics.items() {
+        let [name, old_name, success, score, reason, error, model] =
+            metric.pick(["name", "metric", "success", "score", "reason", "error", "evaluationModel"]);
+        let verdict = success.boolean()?.filter(|_| error.is_blank()).map_or(Verdict::Error, Verdict::of);
+        let criterion = name.or(old_name).name()?.unwrap_or("metric".into());
+        let score =
+            Score { value: score.float(), scorer_version: model.name()?, ..Score::new(&criterion, verdict) };
+        draft.score(score, || ScoreText { reason: error.or(reason).string(), ..ScoreText::default() });
+    }
+    Ok(())
+}

@@ -9,6 +9,7 @@ pub mod model;
 pub mod net;
 pub mod present;
 pub mod progress;
+pub mod runner;
 pub mod stats;
 pub mod store;
 pub mod tui;

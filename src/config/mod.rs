@@ -1,18 +1,26 @@
 //! `flipside.toml`. docs/configuration.md describes each setting.
 
+mod running;
+
 use std::{
     collections::BTreeMap,
     fs,
+    num::NonZeroU16,
     path::{Path, PathBuf},
     sync::LazyLock,
 };
 
+pub use running::{
+    Argv, CommandCheckConfig, JudgeConfig, ModelConfig, Price, Provider, TargetConfig, Timeout, TypicalCall,
+};
 use serde::Deserialize;
+use serde_json::{Map, Value};
 
 use crate::{
     Error, Result,
     analysis::{Thresholds, confidence::Detector, masking::Masker},
     error::OrCannot,
+    model::Check,
 };
 
 pub const FILE_NAME: &str = "flipside.toml";
@@ -21,6 +29,11 @@ pub const FILE_NAME: &str = "flipside.toml";
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub apps: BTreeMap<String, AppConfig>,
+    /// The model registry, by logical name.
+    pub models: BTreeMap<String, ModelConfig>,
+    pub judges: BTreeMap<String, JudgeConfig>,
+    /// The programs that `command` checks name.
+    pub commands: BTreeMap<String, CommandCheckConfig>,
     pub masking: Masker,
     pub confidence: Detector,
     /// The file that this was read from. Relative paths in it start at its folder.
@@ -34,6 +47,24 @@ pub struct AppConfig {
     /// The branch whose runs are default baselines.
     pub main_branch: Option<String>,
     pub thresholds: Thresholds,
+    pub target: Option<TargetConfig>,
+    /// Another tool's command, which writes a result file.
+    pub rerun: Option<Argv>,
+    /// The file that holds its prompt.
+    pub prompt: Option<PathBuf>,
+    pub model: Option<String>,
+    pub overrides: Map<String, Value>,
+    /// For cases that have none of their own.
+    pub checks: Vec<Check>,
+    /// Each is a JSON Schema, or the path of one.
+    pub input_schema: Option<Value>,
+    pub output_schema: Option<Value>,
+    pub agent: bool,
+    pub reset: Option<Argv>,
+    pub concurrency: Option<NonZeroU16>,
+    pub timeout_s: Timeout,
+    pub retries: Option<usize>,
+    pub estimate: Option<TypicalCall>,
 }
 
 impl Config {
@@ -63,6 +94,11 @@ impl Config {
     pub fn app(&self, name: &str) -> &AppConfig {
         static DEFAULTS: LazyLock<AppConfig> = LazyLock::new(AppConfig::default);
         self.apps.get(name).unwrap_or(&DEFAULTS)
+    }
+
+    /// Where relative paths start, and programs run.
+    pub fn project(&self) -> &Path {
+        self.folder().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
     }
 
     pub fn folder(&self) -> Option<&Path> {

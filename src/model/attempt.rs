@@ -56,7 +56,7 @@ impl Outcome {
 }
 
 /// One check of one criterion.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Score {
     pub criterion: Name,
     /// `None` for a number with no pass mark, which decides nothing. A criterion that could not be
@@ -93,7 +93,7 @@ pub struct Usage {
     pub cached: Option<bool>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Attempt {
     pub case_id: Name,
     /// From 0.

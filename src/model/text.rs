@@ -1,6 +1,6 @@
 //! The wide text of an attempt, read only for the rows that someone looks at.
 
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::{Value, value::RawValue};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -54,7 +54,19 @@ impl Serialize for Payload {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+/// From JSON alone, whose spelling is kept.
+impl<'de> Deserialize<'de> for Payload {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let json = Box::<RawValue>::deserialize(deserializer)?;
+        if json.get().starts_with('"') {
+            serde_json::from_str(json.get()).map(Self::Text).map_err(de::Error::custom)
+        } else {
+            Ok(Self::Json(Box::<str>::from(json).into()))
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct AttemptText {
     /// The source tool's own name or number for the case, where that is not the case id.
     pub label: Option<Payload>,

@@ -1,6 +1,7 @@
 //! The workspace: immutable Parquet files, the commit records that name them, and DuckDB over both.
 //! docs/storage.md describes the format.
 
+mod call_cache;
 mod catalog;
 mod commit;
 mod compact;
@@ -24,6 +25,7 @@ use std::{
     sync::{Arc, Mutex, OnceLock, PoisonError},
 };
 
+pub use call_cache::CallCache;
 use catalog::Catalog;
 pub use commit::Segment;
 pub use doctor::{Checkup, Finding, Remedy};

@@ -1,0 +1,43 @@
+//! Calls apps, models and scorers. Nothing here prints.
+
+mod caller;
+pub mod model;
+mod process;
+pub mod protocol;
+pub mod scoring;
+mod template;
+
+use std::time::Duration;
+
+use itertools::Itertools;
+pub use process::Program;
+pub use template::Template;
+
+use crate::{Error, Result, config};
+
+/// `subject` starts the error, as in "the app timed out".
+async fn within<T>(limit: Duration, subject: &str, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let timed_out = |_| Error::new(format!("{subject} timed out after {} s", limit.as_secs_f64()));
+    tokio::time::timeout(limit, work).await.map_err(timed_out)?
+}
+
+fn secret_from(variable: &str) -> Result<String> {
+    let value = std::env::var(variable).ok().map(|value| value.trim().to_owned());
+    value.filter(|value| !value.is_empty()).ok_or_else(|| {
+        // Someone may have put the key itself where its variable's name belongs.
+        let is_a_name = variable
+            .chars()
+            .all(|letter| letter.is_ascii_uppercase() || letter.is_ascii_digit() || letter == '_');
+        Error::new(format!(
+            "the environment variable {} is not set",
+            if is_a_name { variable } else { "for the key" }
+        ))
+        .hint("Set it to the key. The configuration names the variable, and never holds the key.")
+    })
+}
+
+fn how_to_define<'a>(section: &str, name: &str, known: impl Iterator<Item = &'a String>) -> String {
+    let known = Some(known.into_iter().join(", ")).filter(|names| !names.is_empty());
+    let choice = known.map(|names| format!(", or use one of {names}")).unwrap_or_default();
+    format!("Add [{section}.{name}] to {}{choice}.", config::FILE_NAME)
+}

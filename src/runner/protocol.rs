@@ -1,0 +1,95 @@
+//! What an app is sent, and what it answers.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{
+    Error, Result,
+    model::{Name, Payload},
+};
+
+/// The version of the app that a run tries.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Candidate {
+    pub prompt_version: Option<String>,
+    /// The prompt's content.
+    pub prompt: Option<String>,
+    /// The pinned model, where the registry knows the name.
+    pub model: Option<String>,
+    pub commit: Option<String>,
+    pub overrides: Map<String, Value>,
+}
+
+/// It has no place for the expected value.
+#[derive(Debug, Clone, Copy, Serialize)]
+pub struct Request<'a> {
+    pub case_id: Name,
+    /// From 0.
+    pub repeat: u32,
+    pub input: Option<&'a Payload>,
+    pub context: Option<&'a Payload>,
+    pub candidate: &'a Candidate,
+    /// An agent's empty folder for this attempt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<&'a Path>,
+}
+
+impl Request<'_> {
+    pub fn line(&self) -> Result<Vec<u8>> {
+        json_line(self)
+    }
+}
+
+/// One line, whatever white space its payloads were imported with.
+pub fn json_line(value: &impl Serialize) -> Result<Vec<u8>> {
+    let mut line =
+        serde_json::to_vec(value).map_err(|cause| Error::new(format!("cannot write JSON: {cause}")))?;
+    line.iter_mut().filter(|byte| matches!(byte, b'\n' | b'\r')).for_each(|byte| *byte = b' ');
+    line.push(b'\n');
+    Ok(line)
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Response {
+    pub output: Option<Payload>,
+    /// What an agent left behind.
+    pub end_state: Option<Payload>,
+    pub reasoning: Option<Payload>,
+    /// What the app retrieved.
+    pub context: Option<Payload>,
+    /// A list of [`Message`](crate::model::Message).
+    pub messages: Option<Payload>,
+    pub trace_id: Option<Payload>,
+    pub metadata: Option<Payload>,
+    /// The app's own report that it failed.
+    pub error: Option<Payload>,
+    pub hedged: Option<bool>,
+    pub tokens_in: Option<u32>,
+    pub tokens_out: Option<u32>,
+    pub cost_usd: Option<f64>,
+    /// Left out, it is the time that the call took.
+    pub latency_ms: Option<f64>,
+}
+
+impl Response {
+    pub fn text(output: impl Into<String>) -> Self {
+        Self { output: Some(Payload::Text(output.into())), ..Self::default() }
+    }
+}
+
+pub fn value_of(payload: Option<&Payload>) -> Value {
+    payload.map_or(Value::Null, Payload::to_value)
+}
+
+/// As [`value_of`], but text that holds a JSON object or list is read as that.
+pub fn structure_of(payload: Option<&Payload>) -> Value {
+    payload.and_then(Payload::structure).unwrap_or_else(|| value_of(payload))
+}
+
+/// A string as it stands, and anything else as JSON.
+pub fn text_of(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), Into::into)
+}

@@ -9,6 +9,7 @@ pub mod numbers;
 pub mod report;
 pub mod runs;
 pub mod text;
+pub mod triage;
 pub mod upkeep;
 
 pub use document::{Block, Document, Layout};

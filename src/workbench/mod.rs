@@ -14,6 +14,7 @@ pub mod resolve;
 pub mod runs;
 pub mod search;
 pub mod sql;
+pub mod triage;
 mod upkeep;
 
 use std::{

@@ -4,7 +4,7 @@ use std::ops::{ControlFlow, Range};
 
 use itertools::Itertools;
 use rayon::prelude::*;
-use regex::{Regex, RegexBuilder};
+use regex::Regex;
 use serde::Serialize;
 
 use super::Workbench;
@@ -30,13 +30,14 @@ pub struct Hit {
     pub matched: Range<usize>,
 }
 
-/// Finds `text` as it is written. A text in lower case matches any case.
+/// A regular expression for `text` as it is written. A text in lower case matches any case.
+pub fn literal_pattern(text: &str) -> String {
+    let flags = if text.contains(char::is_uppercase) { "" } else { "(?i)" };
+    format!("{flags}{}", regex::escape(text))
+}
+
 pub fn matcher(text: &str) -> Result<Regex> {
-    let ignores_case = !text.contains(char::is_uppercase);
-    RegexBuilder::new(&regex::escape(text))
-        .case_insensitive(ignores_case)
-        .build()
-        .map_err(|_| Error::new("that text is too long to search for"))
+    Regex::new(&literal_pattern(text)).map_err(|_| Error::new("that text is too long to search for"))
 }
 
 impl Workbench {

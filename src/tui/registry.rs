@@ -1,0 +1,47 @@
+//! Every tab, view and app-wide action. Adding one takes one line here.
+
+use super::{Action, Keys, Screen, Subject, keymap::Keymap, popups, screens};
+
+/// In the order of their digits, with SQL last.
+#[rustfmt::skip]
+pub(super) const TABS: &[Tab] = &[
+    Tab::of::<screens::Runs>(),
+    Tab::of::<screens::Gate>(),
+    Tab::of::<screens::Criteria>(),
+    Tab::of::<screens::Sql>(),
+];
+
+/// Screens and popups that other screens open.
+#[rustfmt::skip]
+pub(super) const VIEWS: &[Keymap] = &[
+    Keymap::of::<screens::Case>(),
+    Keymap::of::<screens::CaseList>(),
+    Keymap::of::<screens::Search>(),
+    Keymap::of::<screens::Page>(),
+    Keymap::popup::<popups::Picker>(),
+    Keymap::popup::<popups::Confirm>(),
+    Keymap::popup::<popups::Ask>(),
+    Keymap::popup::<popups::Help>(),
+];
+
+/// Actions on whatever the current screen shows.
+#[rustfmt::skip]
+const FEATURES: &[Action<Subject>] = &[
+    Action::new("I", "Copy the ids of the marked cases, or of the selected one", screens::copy_ids).unless(Subject::lacks_case),
+];
+
+impl Keys for Subject {
+    const TITLE: &str = "The selection";
+    const ACTIONS: &[Action<Self>] = FEATURES;
+}
+
+pub(super) struct Tab {
+    pub keys: Keymap,
+    pub make: fn() -> Box<dyn Screen>,
+}
+
+impl Tab {
+    const fn of<S: Screen + Keys + Default>() -> Self {
+        Self { keys: Keymap::of::<S>(), make: || Box::new(S::default()) }
+    }
+}

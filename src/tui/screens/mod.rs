@@ -1,0 +1,28 @@
+//! A module for each screen.
+
+mod case;
+mod case_list;
+mod cases;
+mod criteria;
+mod gate;
+mod page;
+mod runs;
+mod search;
+mod sql;
+
+pub use case::Case;
+pub use case_list::CaseList;
+pub(super) use cases::copy_ids;
+pub use criteria::Criteria;
+pub use gate::Gate;
+pub use page::Page;
+pub use runs::Runs;
+pub use search::Search;
+pub use sql::Sql;
+
+/// What an empty workspace shows, and what would fill it.
+pub(super) const NO_RUNS: (&str, &str) = (
+    "There are no runs here yet.",
+    "`flipside import FILE` adds results, and they appear here at once.\n\
+     `flipside open OLD NEW` compares two files. `flipside demo` shows sample data.",
+);

@@ -1,0 +1,89 @@
+//! The Gate tab and its list of cases.
+
+use serde_json::json;
+
+use super::{assert_shows, body, cursor_row, interviews, open, pair};
+use crate::support::results::{self, attempt, cases};
+
+#[test]
+fn launch_lands_on_the_failed_gate_with_the_first_diff_in_view() {
+    let project = interviews();
+    let mut ui = open(&project, 80, 24);
+    // z = (7 - 0) / √7.
+    assert_shows(&ui, &["GATE FAILED", "7 broke and 0 were fixed", "z 2.65", "transport: [BAD]", "transport: [GOOD]"]);
+    insta::assert_snapshot!("gate_narrow", body(&ui));
+    insta::assert_snapshot!("gate_wide", body(ui.resize(130, 36)));
+}
+
+#[test]
+fn history_tells_a_flake_from_a_regression() {
+    let project = interviews();
+    let mut ui = open(&project, 130, 36);
+    assert_shows(&ui, &["All 7 fail transport. 1 has flipped before with no change.", "Flaky 1"]);
+    assert!(cursor_row(&ui).contains("✓✓✓✓✓✗     pr-6"), "{}", ui.text());
+    assert!(cursor_row(ui.press("G")).contains("✓✓✗✓✓✗  ~"), "{}", ui.text());
+}
+
+#[test]
+fn cases_group_by_criterion_or_by_tag() {
+    let project = interviews();
+    let mut ui = open(&project, 130, 40);
+    assert_shows(&ui, &["transport (7)"]);
+    assert_shows(ui.press("b"), &["forklift (4)", "night-shift (3)"]);
+    assert!(cursor_row(ui.press("}")).contains("call-02"));
+}
+
+#[test]
+fn a_filter_counts_cases_however_many_checks_they_fail() {
+    let checks = |verdict: &str| {
+        let row = |id: &str, names: &[&str]| {
+            let scores: Vec<_> = names.iter().map(|name| json!({ "criterion": name, "verdict": verdict })).collect();
+            json!({ "case_id": id, "input": "refund", "scores": scores })
+        };
+        vec![row("A", &["tone", "facts", "length"]), row("B", &["tone"])]
+    };
+    let project = pair(checks("PASS"), checks("FAIL"));
+    let mut ui = open(&project, 80, 40);
+    assert_shows(ui.press("2"), &["Broken 2", " 2 cases "]);
+    assert_shows(ui.press("/").type_text("refund"), &["2 of 2 cases"]);
+    assert_shows(ui.type_text(" !facts"), &["1 of 2 cases"]);
+    assert_shows(ui.press("esc"), &[" 2 cases ", "!of 2 cases"]);
+}
+
+#[test]
+fn cases_on_one_side_are_listed_outside_the_test() {
+    let before = vec![attempt("A", 'P'), attempt("B", 'P'), attempt("C", 'P')];
+    let project = pair(before, vec![attempt("A", 'P'), attempt("B", 'P'), attempt("D", 'P')]);
+    let ui = open(&project, 100, 40);
+    assert_shows(&ui, &["among 2 paired cases", "Left out 2", "missing (1)", "question C", "added (1)", "question D"]);
+}
+
+#[test]
+fn swapping_the_runs_swaps_broken_and_fixed() {
+    let project = pair(cases("PPPF"), cases("FFPP"));
+    let mut ui = open(&project, 100, 30);
+    assert_shows(ui.press("2"), &["new against old", "Broken 2", "Fixed 1"]);
+    assert_shows(ui.press("x"), &["old against new", "Broken 1", "Fixed 2"]);
+}
+
+#[test]
+fn a_new_run_moves_neither_the_gate_nor_the_cursor_nor_the_marks() {
+    let project = interviews();
+    let mut ui = open(&project, 100, 30);
+    ui.press("j space");
+    project.import(results::run("later", 9, cases("PF")));
+    assert_shows(ui.watch(), &["pr-6", "1 marked"]);
+    assert!(cursor_row(&ui).contains("call-03"));
+    assert_eq!(ui.press("I").clipboard.as_deref(), Some("call-02"));
+    assert_shows(ui.press("1"), &["later"]);
+}
+
+#[test]
+fn the_mouse_chooses_sets_sorts_and_opens() {
+    let project = interviews();
+    let mut ui = open(&project, 100, 40);
+    assert_shows(ui.click("All 12"), &["call-09"]);
+    assert!(cursor_row(ui.click("case   ").click("case ▴")).contains("call-12"));
+    assert_shows(ui.click("call-11").click("call-11"), &["STILL PASSES  call-11"]);
+    assert_shows(ui.click("Criteria"), &["critical"]);
+}

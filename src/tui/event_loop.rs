@@ -1,6 +1,6 @@
 //! Waits for a key, a job, a signal or the clock, and paints only when something happened.
 
-use std::{io, time::Duration};
+use std::{io, sync::Arc, time::Duration};
 
 use crossterm::event::EventStream;
 use futures_util::{FutureExt, StreamExt};
@@ -13,8 +13,11 @@ use tokio::{
 use super::{
     app::App,
     context::Outside,
+    job::Jobs,
+    session::Changes,
     terminal::{self, Terminal},
 };
+use crate::workbench::Workbench;
 
 const SPINNER_STEP: Duration = Duration::from_millis(100);
 const TOAST_LIFE: Duration = Duration::from_secs(6);
@@ -27,7 +30,7 @@ pub(super) async fn run(app: &mut App, mouse: bool) -> io::Result<()> {
     let mut terminal = Terminal::open(mouse)?;
     let mut events = EventStream::new();
     let jobs = app.cx.jobs.clone();
-    let watcher = tokio::spawn(watch(app.cx.workbench.clone(), app.cx.session.changes(), jobs.clone()));
+    tokio::spawn(watch(app.cx.workbench.clone(), app.cx.session.changes(), jobs.clone()));
     loop {
         terminal.draw(app)?;
         let toast_left = app.cx.toast.as_ref().map(|toast| TOAST_LIFE.saturating_sub(toast.since.elapsed()));
@@ -53,7 +56,7 @@ pub(super) async fn run(app: &mut App, mouse: bool) -> io::Result<()> {
                 Outside::Copy(text) => terminal.copy(&text)?,
                 Outside::Repaint => terminal.repaint()?,
                 Outside::Suspend => terminal.suspend()?,
-                Outside::Quit => return Ok(watcher.abort()),
+                Outside::Quit => return Ok(()),
                 Outside::Edit { text, suffix, reply } => {
                     // A reader left running would take the editor's keys.
                     drop(events);
@@ -70,11 +73,7 @@ pub(super) async fn run(app: &mut App, mouse: bool) -> io::Result<()> {
     Ok(())
 }
 
-async fn watch(
-    workbench: std::sync::Arc<crate::workbench::Workbench>,
-    changes: super::session::Changes,
-    jobs: std::sync::Arc<super::job::Jobs>,
-) {
+async fn watch(workbench: Arc<Workbench>, changes: Changes, jobs: Arc<Jobs>) {
     let mut clock = interval(WATCH_STEP);
     clock.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {

@@ -16,7 +16,7 @@ use super::{
 use crate::{
     analysis::{gate::Reason, history::History},
     model::Tone,
-    present::{self, numbers, triage::set_name},
+    present::{self, numbers, text, triage::set_name},
     tui::{
         Action, Context, Keys, Load, Pane, Role, Same, Screen, Subject,
         widgets::{Document, Paragraph, Strip, caption, notice, paragraph},
@@ -156,7 +156,7 @@ impl Screen for Gate {
         let gap = u16::from(area.height > 30);
         let area = Rect { y: area.y + gap, height: area.height - gap, ..area };
         let below = draw_headline(&findings.comparison, area, buffer);
-        let below = paragraph(below, buffer, &findings.sentences, (area.height / 6).max(3));
+        let below = paragraph(below, buffer, &findings.sentences, (area.height / 5).max(3));
         let title = self.browser.draw(below, buffer, Line::default());
         let label = |&(set, cases): &(CaseSet, usize)| {
             let role = match set {
@@ -227,12 +227,16 @@ fn draw_headline(comparison: &Comparison, area: Rect, buffer: &mut Buffer) -> Re
         figures.spans.insert(0, Role::Quiet.span(format!("{} → ", numbers::percent(vs.baseline.pass_rate))));
         figures.push_span(role.span(format!("  {} points", numbers::points(vs.net_points))));
     }
-    let headline = Paragraph::styled(&format!(" {} ", present::gate::verdict(gate.gate).0), badge)
-        .and(" ", Role::Plain)
-        .hanging()
-        .and(&present::gate::subject(candidate, baseline), Role::Strong);
-    let left = Rect { width: area.width - figures.width() as u16 - 1, ..area };
-    let below = paragraph(left, buffer, &[headline], 2);
-    caption(Rect { height: 1, ..area }, buffer, figures.right_aligned());
-    Rect { width: area.width, ..below }
+    let badge = badge.span(format!(" {} ", present::gate::verdict(gate.gate).0));
+    let subject = Role::Strong.span(text::one_line(&present::gate::subject(candidate, baseline)));
+    let fits_beside = badge.width() + subject.width() + figures.width() + 5 <= area.width.into();
+    let top = Rect { height: 1, ..area };
+    caption(top, buffer, figures.right_aligned());
+    if fits_beside {
+        caption(top, buffer, Line::from(vec![badge, " ".into(), subject]));
+        return Rect { y: area.y + 1, height: area.height - 1, ..area };
+    }
+    caption(top, buffer, badge.into());
+    caption(Rect { y: top.y + 1, ..top }, buffer, subject.into());
+    Rect { y: area.y + 2, height: area.height - 2, ..area }
 }

@@ -10,7 +10,10 @@ fn launch_lands_on_the_failed_gate_with_the_first_diff_in_view() {
     let project = interviews();
     let mut ui = open(&project, 80, 24);
     // z = (7 - 0) / √7.
-    assert_shows(&ui, &["GATE FAILED", "7 broke and 0 were fixed", "z 2.65", "transport: [BAD]", "transport: [GOOD]"]);
+    assert_shows(
+        &ui,
+        &["GATE FAILED", "7 broke and 0 were fixed", "2.65", "transport: [BAD]", "transport: [GOOD]"],
+    );
     insta::assert_snapshot!("gate_narrow", body(&ui));
     insta::assert_snapshot!("gate_wide", body(ui.resize(130, 36)));
 }
@@ -37,7 +40,8 @@ fn cases_group_by_criterion_or_by_tag() {
 fn a_filter_counts_cases_however_many_checks_they_fail() {
     let checks = |verdict: &str| {
         let row = |id: &str, names: &[&str]| {
-            let scores: Vec<_> = names.iter().map(|name| json!({ "criterion": name, "verdict": verdict })).collect();
+            let scores: Vec<_> =
+                names.iter().map(|name| json!({ "criterion": name, "verdict": verdict })).collect();
             json!({ "case_id": id, "input": "refund", "scores": scores })
         };
         vec![row("A", &["tone", "facts", "length"]), row("B", &["tone"])]
@@ -55,7 +59,10 @@ fn cases_on_one_side_are_listed_outside_the_test() {
     let before = vec![attempt("A", 'P'), attempt("B", 'P'), attempt("C", 'P')];
     let project = pair(before, vec![attempt("A", 'P'), attempt("B", 'P'), attempt("D", 'P')]);
     let ui = open(&project, 100, 40);
-    assert_shows(&ui, &["among 2 paired cases", "Left out 2", "missing (1)", "question C", "added (1)", "question D"]);
+    assert_shows(
+        &ui,
+        &["among 2 paired cases", "Left out 2", "missing (1)", "question C", "added (1)", "question D"],
+    );
 }
 
 #[test]

@@ -24,7 +24,8 @@ pub fn open(project: &Project, width: u16, height: u16) -> Headless {
 pub fn assert_shows(ui: &Headless, words: &[&str]) {
     let screen = ui.text();
     for wanted in words {
-        let holds = wanted.strip_prefix('!').map_or(screen.contains(wanted), |absent| !screen.contains(absent));
+        let holds =
+            wanted.strip_prefix('!').map_or(screen.contains(wanted), |absent| !screen.contains(absent));
         assert!(holds, "expected {wanted:?} on this screen:\n{screen}");
     }
 }
@@ -39,7 +40,11 @@ pub fn body(ui: &Headless) -> String {
 /// The row of the focused or first list that has the cursor.
 #[track_caller]
 pub fn cursor_row(ui: &Headless) -> String {
-    ui.text().lines().find(|line| line.contains('▸')).unwrap_or_else(|| panic!("no cursor:\n{}", ui.text())).into()
+    ui.text()
+        .lines()
+        .find(|line| line.contains('▸'))
+        .unwrap_or_else(|| panic!("no cursor:\n{}", ui.text()))
+        .into()
 }
 
 /// Five runs of 12 calls on main, then `pr-6`, in which calls 1 to 7 fail `transport`. Call 7 also
@@ -48,7 +53,8 @@ pub fn interviews() -> Project {
     let project = Project::new();
     let call = |day: u32, number: u32| -> Value {
         let is_wrong = (day == 6 && number <= 7) || (day == 3 && number == 7);
-        let (label, reason) = if is_wrong { ("GOOD", "Has a ride from") } else { ("BAD", "Depends on a ride from") };
+        let (label, reason) =
+            if is_wrong { ("GOOD", "Has a ride from") } else { ("BAD", "Depends on a ride from") };
         json!({
             "case_id": format!("call-{number:02}"),
             "input": format!("My cousin can usually drive me to site {number}."),

@@ -38,7 +38,7 @@ impl From<&present::Document> for Document {
 impl Document {
     /// Lines up a small table's columns. The last one wraps.
     pub fn table(&mut self, table: &Table, most_rows: usize) {
-        let heading = table.columns.iter().map(|name| Cell::from(name)).collect_vec();
+        let heading = table.columns.iter().map(Cell::from).collect_vec();
         let rows = &table.rows[..table.rows.len().min(most_rows)];
         let shown = |cell: &Cell| text::cut(&numbers::cell(cell), 44);
         let layout = (0..heading.len()).map(|column| {

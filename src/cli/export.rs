@@ -1,0 +1,116 @@
+//! `export` and `deliver`, and the checks behind every command's `--to`.
+
+use std::path::Path;
+
+use clap::{Args, Subcommand};
+
+use super::{
+    Context, Exit,
+    args::{Global, RunAndBaseline},
+    print,
+};
+use crate::{
+    Error, Progress, Result,
+    config::Config,
+    export::{
+        Destination,
+        delivery::{self, Channel},
+        report,
+    },
+    import::Keep,
+    present::{self, Document},
+    workbench::compare::Comparison,
+};
+
+/// These end in no answer, so `--to` is refused before they start.
+const NEVER_REPORTING: [&str; 4] = ["open", "demo", "mcp", "serve"];
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Write a run's whole report to a workbook, a page, a pull request comment or a Google spreadsheet
+    #[command(override_usage = "flipside export [OPTIONS] <RUN> --to <DEST>")]
+    Export(Export),
+    /// Send a run's report to its app's spreadsheet and Slack channel, as when a run finishes
+    Deliver {
+        #[command(flatten)]
+        runs: RunAndBaseline,
+        /// Send to this one alone
+        #[arg(long, value_enum)]
+        only: Option<Channel>,
+    },
+}
+
+#[derive(Args)]
+pub struct Export {
+    #[command(flatten)]
+    runs: RunAndBaseline,
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        match self {
+            Self::Export(Export { runs }) => whole_report(context, runs),
+            Self::Deliver { runs, only } => deliver(context, &context.compare(runs, Keep::Text)?, only),
+        }
+    }
+}
+
+fn whole_report(context: &Context, runs: RunAndBaseline) -> Result<Exit> {
+    if !context.is_exporting() {
+        return Err(Error::new("`export` needs a destination")
+            .hint("Add --to with a file such as report.xlsx, report.html or comment.md, or a Google Sheets address."));
+    }
+    let comparison = context.compare(runs, Keep::Text)?;
+    context.print(&present::gate::json(&comparison), Document::default)?;
+    context.export(|to, progress| report::write(&context.workbench, &comparison, to, progress))
+}
+
+fn deliver(context: &Context, comparison: &Comparison, only: Option<Channel>) -> Result<Exit> {
+    let deliveries = context.working(|progress| Ok(delivery::deliver(&context.workbench, comparison, only, progress)))?;
+    context.progress.check()?;
+    if deliveries.is_empty() {
+        let app = &comparison.candidate.meta().app;
+        return Err(Error::new(format!("{app} has no such place to deliver to"))
+            .hint(format!("Set `sheet` or `slack_webhook_env` under [apps.{app}.deliver] in flipside.toml.")));
+    }
+    let messages = |delivered: bool| {
+        deliveries.iter().filter(move |one| one.delivered == delivered).map(|one| one.message.clone())
+    };
+    context.answer(&deliveries, || Document::default().sentences(messages(true), None))?;
+    messages(false).reduce(|all, next| all + "\n" + &next).map_or(Ok(Exit::Success), |failures| Err(Error::new(failures)))
+}
+
+/// For a run that has just been made or imported. A failure is told, and changes nothing else.
+pub fn deliver_new_run(context: &Context, comparison: &Comparison) {
+    let deliveries = context.working(|progress| Ok(delivery::after_run(&context.workbench, comparison, progress)));
+    deliveries.iter().flatten().for_each(|delivery| print::note(&delivery.message));
+}
+
+pub fn refusal(command: &str) -> Error {
+    Error::new(format!("`{command}` has no report to write with --to"))
+        .hint("`flipside export RUN --to DEST` writes a run's report. In the workbench, press e.")
+}
+
+/// What `--to` names, checked before the command does any work.
+pub fn destination(global: &Global, command: &str, config: &Config, progress: &Progress) -> Result<Option<Destination>> {
+    let Some(name) = &global.export_to else { return Ok(None) };
+    if NEVER_REPORTING.contains(&command) {
+        return Err(refusal(command));
+    }
+    let destination = Destination::open(name, config, progress)?;
+    if destination.path().is_some_and(is_also_an_input) {
+        return Err(Error::new(format!("{name} is both read and written by this command"))
+            .hint("Give --to another name, so that the file is not lost."));
+    }
+    Ok(Some(if global.bom { destination.with_bom()? } else { destination }))
+}
+
+/// Any command may read files, so this looks at the whole command line, where `--to` names it once.
+fn is_also_an_input(written: &Path) -> bool {
+    let names_it = |argument: &String| {
+        let value = argument.strip_prefix("--").and_then(|flag| flag.split_once('=')).map_or(&**argument, |flag| flag.1);
+        let mut files = std::iter::once(value).chain(value.rsplit_once('#').map(|picked| picked.0));
+        files.any(|file| Path::new(file).canonicalize().is_ok_and(|file| file == written))
+    };
+    std::env::args_os().skip(1).filter_map(|argument| argument.into_string().ok()).filter(names_it).count() > 1
+}

@@ -1,0 +1,64 @@
+//! CSV, TSV, and the text that pastes into a spreadsheet as cells.
+
+use std::{borrow::Cow, io};
+
+use super::{
+    Tab,
+    destination::{Out, Written},
+    text::{cut, exact, without_controls},
+    xlsx::LONGEST_TEXT,
+};
+use crate::{
+    Progress,
+    model::{Cell, Table},
+};
+
+pub(super) fn write(out: Out, mut tab: Tab, separator: u8, progress: &Progress) -> Written<usize> {
+    let mut writer = csv::WriterBuilder::new().delimiter(separator).from_writer(out);
+    write_row(&mut writer, &header(&tab.head), usize::MAX)?;
+    let mut rows = 0;
+    for row in tab.rows(progress) {
+        write_row(&mut writer, &row?, usize::MAX)?;
+        rows += 1;
+    }
+    writer.flush()?;
+    Ok(rows)
+}
+
+/// For the clipboard.
+pub fn as_cells(table: &Table) -> String {
+    let mut writer = csv::WriterBuilder::new().delimiter(b'\t').from_writer(Vec::new());
+    // Writing to memory cannot fail.
+    for row in std::iter::once(&header(table)).chain(&table.rows) {
+        write_row(&mut writer, row, LONGEST_TEXT).ok();
+    }
+    String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()
+}
+
+fn header(table: &Table) -> Vec<Cell> {
+    table.columns.iter().map(Cell::from).collect()
+}
+
+fn write_row(writer: &mut csv::Writer<impl io::Write>, row: &[Cell], longest: usize) -> io::Result<()> {
+    for cell in row {
+        let field = if let Cell::Text(text) | Cell::Json(text) = cell { inert(text) } else { exact(cell) };
+        writer.write_field(cut(&field, longest).as_bytes())?;
+    }
+    Ok(writer.write_record(None::<&[u8]>)?)
+}
+
+/// An apostrophe goes before text that a spreadsheet could take for a formula.
+fn inert(text: &str) -> Cow<'_, str> {
+    let is_unseen = |letter: char| {
+        letter.is_whitespace()
+            || letter.is_control()
+            || matches!(letter, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
+    };
+    let is_negative_number = text.strip_prefix('-').is_some_and(|size| {
+        size.starts_with(|letter: char| letter.is_ascii_digit()) && size.parse::<f64>().is_ok()
+    });
+    let could_be_formula = text.starts_with(['\t', '\r'])
+        || text.trim_start_matches(is_unseen).starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    let shown = without_controls(text);
+    if could_be_formula && !is_negative_number { format!("'{shown}").into() } else { shown }
+}

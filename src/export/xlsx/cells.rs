@@ -1,0 +1,88 @@
+//! Cells with their formats. Text is only ever written as a string, so none of it is a formula.
+
+use itertools::Itertools;
+use rust_xlsxwriter::{Color, Format, FormatAlign, FormatBorder, FormatUnderline, Worksheet, XlsxError};
+
+use super::LONGEST_TEXT;
+use crate::{
+    export::{
+        columns::{Entry, GENERAL, HEADER_FILL, colours},
+        text::cut,
+    },
+    model::{Cell, Tone},
+    present::{
+        diff::{Span, changes_if_alike},
+        numbers,
+    },
+};
+
+const RULE: Color = Color::RGB(0xD0_D7_DE);
+
+/// A number format, or none for text, and a status's tone.
+type Look = (Option<&'static str>, Option<Tone>);
+
+/// Each format is made once.
+#[derive(Default)]
+pub struct Styles(Vec<(Look, Format)>);
+
+impl Styles {
+    fn format(&mut self, look: Look) -> &Format {
+        let index = self.0.iter().position(|(known, _)| *known == look).unwrap_or_else(|| {
+            let format = Format::new().set_align(FormatAlign::Top);
+            let format = match look {
+                (Some(pattern), _) => format.set_num_format(pattern),
+                (None, None) => format.set_text_wrap(),
+                (None, Some(tone)) => {
+                    let [text, fill] = colours(tone).map(Color::RGB);
+                    format.set_font_color(text).set_background_color(fill)
+                }
+            };
+            self.0.push((look, format.set_border_bottom(FormatBorder::Thin).set_border_color(RULE)));
+            self.0.len() - 1
+        });
+        &self.0[index].1
+    }
+
+    pub fn write_header(&mut self, sheet: &mut Worksheet, row: u32, names: &[String]) -> Result<(), XlsxError> {
+        let format = Format::new().set_bold().set_font_color(Color::White).set_background_color(HEADER_FILL);
+        for (column, name) in (0..).zip(names) {
+            sheet.write_string_with_format(row, column, cut(name, LONGEST_TEXT), &format)?;
+        }
+        Ok(())
+    }
+
+    /// The words that differ between the two `sides` are coloured.
+    pub fn write_row(
+        &mut self,
+        sheet: &mut Worksheet,
+        row: u32,
+        cells: &[Cell],
+        sides: Option<[usize; 2]>,
+    ) -> Result<(), XlsxError> {
+        for (column, cell) in (0..).zip(cells) {
+            let tone = if let Cell::Status(_, tone) = cell { Some(*tone) } else { None };
+            match Entry::of(cell, LONGEST_TEXT) {
+                Entry::Blank => sheet.write_blank(row, column, self.format((None, None))),
+                Entry::Text(text) => sheet.write_string_with_format(row, column, text, self.format((None, tone))),
+                Entry::Bool(value) => {
+                    sheet.write_boolean_with_format(row, column, value, self.format((Some(GENERAL), None)))
+                }
+                Entry::Number(number, pattern) => {
+                    sheet.write_number_with_format(row, column, number, self.format((Some(pattern), None)))
+                }
+            }?;
+        }
+        let Some(sides) = sides else { return Ok(()) };
+        let outputs = sides.map(|column| numbers::cell(&cells[column]));
+        let [before, after] = [0, 1].map(|side| cut(&outputs[side], LONGEST_TEXT));
+        for (spans, column, tone) in itertools::izip!(changes_if_alike(&before, &after), sides, [Tone::Bad, Tone::Good]) {
+            if spans.iter().any(|span| span.is_changed) {
+                let plain = Format::new();
+                let marked = Format::new().set_bold().set_font_color(colours(tone)[0]).set_underline(FormatUnderline::Single);
+                let runs = spans.iter().map(|&Span { text, is_changed }| (if is_changed { &marked } else { &plain }, text));
+                sheet.write_rich_string_with_format(row, column as u16, &runs.collect_vec(), self.format((None, None)))?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -24,6 +24,13 @@ pub struct Global {
     /// Print JSON
     #[arg(long, global = true)]
     pub json: bool,
+    /// Write the answer to a .xlsx, .html, .md, .csv, .tsv, .json, .parquet or JUnit .xml file, or to
+    /// a Google Sheets address
+    #[arg(long = "to", global = true, value_name = "DEST")]
+    pub export_to: Option<String>,
+    /// Start a .csv or .tsv file with the byte-order mark that Excel needs to read UTF-8
+    #[arg(long, global = true, requires = "export_to", hide_short_help = true)]
+    pub bom: bool,
     /// When to use colour. `auto` obeys NO_COLOR
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
     pub color: ColorChoice,

@@ -2,7 +2,11 @@
 
 use std::{
     path::{Path, PathBuf},
-    sync::{Arc, mpsc},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+        mpsc,
+    },
     time::Duration,
 };
 
@@ -14,14 +18,15 @@ use serde::Serialize;
 use super::{
     Exit,
     args::{Global, Reading, RunAndBaseline},
-    interrupt, print,
+    export, interrupt, print,
 };
 use crate::{
     Error, Progress, Result,
     analysis::cases::ScoredRun,
     error::ErrorKind,
+    export::{Content, Destination, Format, report},
     import::Keep,
-    present::Document,
+    present::{self, Block, Document},
     workbench::{
         Location, Workbench,
         compare::Comparison,
@@ -39,10 +44,14 @@ pub struct Context {
     /// Cancelled by Ctrl-C.
     pub progress: Progress,
     signals: Option<signal_hook::iterator::Handle>,
+    command: String,
+    /// What `--to` names.
+    destination: Option<Destination>,
+    has_exported: AtomicBool,
 }
 
 impl Context {
-    pub fn new(global: Global) -> Result<Self> {
+    pub fn new(global: Global, command: &str) -> Result<Self> {
         match global.color {
             ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
             ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
@@ -53,12 +62,19 @@ impl Context {
             config: global.config.clone(),
         })?;
         let progress = Progress::default();
-        Ok(Self {
+        let mut context = Self {
             global,
             workbench: Arc::new(workbench),
             signals: interrupt::cancel_on_signal(progress.clone()),
             progress,
-        })
+            command: command.into(),
+            destination: None,
+            has_exported: AtomicBool::new(false),
+        };
+        let config = context.workbench.config();
+        context.destination =
+            context.working(|progress| export::destination(&context.global, command, config, progress))?;
+        Ok(context)
     }
 
     pub fn app(&self) -> Option<&str> {
@@ -130,9 +146,49 @@ impl Context {
         self.workbench.compare(candidate, runs.pop())
     }
 
-    /// Prints the JSON or the document, as the flags ask. A reader who leaves early is no error, and
-    /// must not turn a failed gate into exit 0.
+    pub fn is_exporting(&self) -> bool {
+        self.destination.is_some()
+    }
+
+    pub fn owes_an_export(&self) -> bool {
+        self.is_exporting() && !self.has_exported.load(Relaxed)
+    }
+
+    /// Lets `write` fill what `--to` names, and passes on the sentence that it gives.
+    pub fn export(&self, write: impl FnOnce(&Destination, &Progress) -> Result<String>) -> Result<Exit> {
+        if let Some(destination) = &self.destination {
+            print::note(&self.working(|progress| write(destination, progress))?);
+            self.has_exported.store(true, Relaxed);
+        }
+        Ok(Exit::Success)
+    }
+
+    /// Prints the JSON or the document, as the flags ask. With `--to`, the tables go there instead.
     pub fn answer(&self, json: &impl Serialize, document: impl FnOnce() -> Document) -> Result<Exit> {
+        if !self.is_exporting() {
+            return self.print(json, document);
+        }
+        let document = document();
+        let words = document.blocks.iter().filter(|block| !matches!(block, Block::Table(..)));
+        self.print(json, || Document { blocks: words.cloned().collect() })?;
+        let subject = [&*self.command].into_iter().chain(self.app()).join(" ");
+        self.export(|to, progress| to.write(Content::of(&subject, document).with_json(json)?, progress))
+    }
+
+    /// A gate's result, with its exit code. An export has the flipped cases' text too.
+    pub fn answer_gate(&self, json: &impl Serialize, comparison: &Comparison) -> Result<Exit> {
+        let document = || present::gate::document(comparison);
+        if self.destination.as_ref().is_some_and(|to| to.format() == Some(Format::Json)) {
+            self.answer(json, document)?;
+        } else {
+            self.print(json, document)?;
+            self.export(|to, progress| report::write_gate(&self.workbench, comparison, to, progress))?;
+        }
+        Ok(Exit::of_check(comparison.gate.passed()))
+    }
+
+    /// A reader who leaves early is no error, and must not turn a failed gate into exit 0.
+    pub fn print(&self, json: &impl Serialize, document: impl FnOnce() -> Document) -> Result<Exit> {
         let printed = print::to_stdout(|out| {
             if self.global.json {
                 print::json(out, json).and_then(|()| writeln!(out))

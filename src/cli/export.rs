@@ -66,23 +66,28 @@ fn whole_report(context: &Context, runs: RunAndBaseline) -> Result<Exit> {
 }
 
 fn deliver(context: &Context, comparison: &Comparison, only: Option<Channel>) -> Result<Exit> {
-    let deliveries = context.working(|progress| Ok(delivery::deliver(&context.workbench, comparison, only, progress)))?;
+    let deliveries =
+        context.working(|progress| Ok(delivery::deliver(&context.workbench, comparison, only, progress)))?;
     context.progress.check()?;
     if deliveries.is_empty() {
         let app = &comparison.candidate.meta().app;
-        return Err(Error::new(format!("{app} has no such place to deliver to"))
-            .hint(format!("Set `sheet` or `slack_webhook_env` under [apps.{app}.deliver] in flipside.toml.")));
+        return Err(Error::new(format!("{app} has no such place to deliver to")).hint(format!(
+            "Set `sheet` or `slack_webhook_env` under [apps.{app}.deliver] in flipside.toml."
+        )));
     }
     let messages = |delivered: bool| {
         deliveries.iter().filter(move |one| one.delivered == delivered).map(|one| one.message.clone())
     };
     context.answer(&deliveries, || Document::default().sentences(messages(true), None))?;
-    messages(false).reduce(|all, next| all + "\n" + &next).map_or(Ok(Exit::Success), |failures| Err(Error::new(failures)))
+    messages(false)
+        .reduce(|all, next| all + "\n" + &next)
+        .map_or(Ok(Exit::Success), |failures| Err(Error::new(failures)))
 }
 
 /// For a run that has just been made or imported. A failure is told, and changes nothing else.
 pub fn deliver_new_run(context: &Context, comparison: &Comparison) {
-    let deliveries = context.working(|progress| Ok(delivery::after_run(&context.workbench, comparison, progress)));
+    let deliveries =
+        context.working(|progress| Ok(delivery::after_run(&context.workbench, comparison, progress)));
     deliveries.iter().flatten().for_each(|delivery| print::note(&delivery.message));
 }
 
@@ -92,7 +97,12 @@ pub fn refusal(command: &str) -> Error {
 }
 
 /// What `--to` names, checked before the command does any work.
-pub fn destination(global: &Global, command: &str, config: &Config, progress: &Progress) -> Result<Option<Destination>> {
+pub fn destination(
+    global: &Global,
+    command: &str,
+    config: &Config,
+    progress: &Progress,
+) -> Result<Option<Destination>> {
     let Some(name) = &global.export_to else { return Ok(None) };
     if NEVER_REPORTING.contains(&command) {
         return Err(refusal(command));
@@ -108,9 +118,13 @@ pub fn destination(global: &Global, command: &str, config: &Config, progress: &P
 /// Any command may read files, so this looks at the whole command line, where `--to` names it once.
 fn is_also_an_input(written: &Path) -> bool {
     let names_it = |argument: &String| {
-        let value = argument.strip_prefix("--").and_then(|flag| flag.split_once('=')).map_or(&**argument, |flag| flag.1);
+        let value = argument
+            .strip_prefix("--")
+            .and_then(|flag| flag.split_once('='))
+            .map_or(&**argument, |flag| flag.1);
         let mut files = std::iter::once(value).chain(value.rsplit_once('#').map(|picked| picked.0));
         files.any(|file| Path::new(file).canonicalize().is_ok_and(|file| file == written))
     };
-    std::env::args_os().skip(1).filter_map(|argument| argument.into_string().ok()).filter(names_it).count() > 1
+    std::env::args_os().skip(1).filter_map(|argument| argument.into_string().ok()).filter(names_it).count()
+        > 1
 }

@@ -76,9 +76,9 @@ impl Command {
                 context.answer(&present::report::json(&report), || present::report::document(&report))
             }
             Self::Gate(args) => {
-                let comparison = context.compare(args, Keep::Facts)?;
-                context.answer(&present::gate::json(&comparison), || present::gate::document(&comparison))?;
-                Ok(Exit::of_check(comparison.gate.passed()))
+                let keep = if context.is_exporting() { Keep::Text } else { Keep::Facts };
+                let comparison = context.compare(args, keep)?;
+                context.answer_gate(&present::gate::json(&comparison), &comparison)
             }
             Self::Flips(args) => {
                 let comparison = context.compare(args, Keep::Text)?;

@@ -2,6 +2,7 @@
 
 mod args;
 mod context;
+mod export;
 mod import;
 mod inspect;
 mod interrupt;
@@ -13,7 +14,7 @@ mod upkeep;
 use std::process::ExitCode;
 
 use args::Global;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use context::Context;
 
 use crate::{
@@ -45,6 +46,8 @@ enum Command {
     #[command(flatten)]
     Sql(sql::Command),
     #[command(flatten)]
+    Export(export::Command),
+    #[command(flatten)]
     Upkeep(upkeep::Command),
 }
 
@@ -62,15 +65,20 @@ impl Exit {
     }
 }
 
-fn run(cli: Cli) -> Result<Exit> {
-    let context = Context::new(cli.global)?;
-    match cli.command.unwrap_or_else(|| Command::Open(open::Command::default())) {
+fn run() -> Result<Exit> {
+    let matches = Cli::command().get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let name = matches.subcommand_name().unwrap_or("open");
+    let context = Context::new(cli.global, name)?;
+    let exit = match cli.command.unwrap_or_else(|| Command::Open(open::Command::default())) {
         Command::Open(command) => command.run(&context),
         Command::Import(command) => command.run(&context),
         Command::Inspect(command) => command.run(&context),
         Command::Sql(command) => command.run(&context),
+        Command::Export(command) => command.run(&context),
         Command::Upkeep(command) => command.run(&context),
-    }
+    }?;
+    if context.owes_an_export() { Err(export::refusal(name)) } else { Ok(exit) }
 }
 
 pub fn main() -> ExitCode {
@@ -80,7 +88,7 @@ pub fn main() -> ExitCode {
             report_panic(panic);
         }
     }));
-    match run(Cli::parse()) {
+    match run() {
         Ok(Exit::Success) => ExitCode::SUCCESS,
         Ok(Exit::CheckFailed) => ExitCode::from(1),
         Err(error) if error.kind == ErrorKind::ClosedPipe => ExitCode::SUCCESS,

@@ -3,12 +3,12 @@
 use std::{ops::ControlFlow, path::PathBuf};
 
 use clap::Subcommand;
-use serde::{Serialize, Serializer};
 
 use super::{Context, Exit, args::Reading, print};
 use crate::{
     Result,
-    model::{Cell, Table},
+    export::{self, Content, objects},
+    model::Table,
     present::{Document, Layout, numbers::count},
     workbench::sql::SavedQuery,
 };
@@ -38,12 +38,24 @@ impl Command {
         let sql = saved.map_or(query, |saved| saved.sql);
         context.browse(&files, reading)?;
         context.workbench.damage().iter().for_each(|damage| print::note(&damage.to_string()));
+        if context.is_exporting() {
+            return context.export(|to, progress| {
+                let read =
+                    |each: &mut dyn FnMut(Table) -> _| context.workbench.sql_in_parts(&sql, progress, each);
+                export::streamed(None, read, |tab| {
+                    to.write(Content::of("sql", Document::default()).with_tab(tab), progress)
+                })
+            });
+        }
         if context.global.json {
             return stream_json(context, &sql);
         }
         let result = context.working(|progress| context.workbench.sql(&sql, MOST_PRINTED_ROWS, progress))?;
         let note = result.is_cut.then(|| {
-            format!("These are the first {} rows. --json prints them all.", count(result.table.rows.len()))
+            format!(
+                "These are the first {} rows. --json or --to gives them all.",
+                count(result.table.rows.len())
+            )
         });
         context.answer(&(), || Document::of(result.table))?;
         note.iter().for_each(|note| print::note(note));
@@ -83,16 +95,4 @@ fn stream_json(context: &Context, sql: &str) -> Result<Exit> {
     })?;
     print::to_stdout(|out| out.write_all(if is_first { b"[]\n" } else { b"\n]\n" }))?;
     Ok(Exit::Success)
-}
-
-struct Object<'a>(&'a [String], &'a [Cell]);
-
-impl Serialize for Object<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.iter().zip(self.1))
-    }
-}
-
-fn objects(table: &Table) -> Vec<Object<'_>> {
-    table.rows.iter().map(|row| Object(&table.columns, row)).collect()
 }

@@ -44,7 +44,12 @@ pub struct Deliver {
 
 impl Default for Deliver {
     fn default() -> Self {
-        Self { sheet: None, slack_webhook_env: None, modes: vec![Mode::Full, Mode::Smoke], only_failed: false }
+        Self {
+            sheet: None,
+            slack_webhook_env: None,
+            modes: vec![Mode::Full, Mode::Smoke],
+            only_failed: false,
+        }
     }
 }
 

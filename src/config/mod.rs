@@ -1,5 +1,6 @@
 //! `flipside.toml`. docs/configuration.md describes each setting.
 
+mod export;
 mod running;
 
 use std::{
@@ -10,6 +11,7 @@ use std::{
     sync::LazyLock,
 };
 
+pub use export::{Deliver, Sheets, secret_in};
 pub use running::{
     Argv, CommandCheckConfig, JudgeConfig, ModelConfig, Price, Provider, TargetConfig, Timeout, TypicalCall,
 };
@@ -36,6 +38,7 @@ pub struct Config {
     pub commands: BTreeMap<String, CommandCheckConfig>,
     pub masking: Masker,
     pub confidence: Detector,
+    pub sheets: Sheets,
     /// The file that this was read from. Relative paths in it start at its folder.
     #[serde(skip)]
     pub path: Option<PathBuf>,
@@ -47,6 +50,7 @@ pub struct AppConfig {
     /// The branch whose runs are default baselines.
     pub main_branch: Option<String>,
     pub thresholds: Thresholds,
+    pub deliver: Deliver,
     pub target: Option<TargetConfig>,
     /// Another tool's command, which writes a result file.
     pub rerun: Option<Argv>,

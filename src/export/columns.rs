@@ -59,7 +59,9 @@ pub fn sides(table: &Table) -> Option<[usize; 2]> {
 
 /// The fields of a record that are neither in its heading, nor side by side, nor empty.
 pub fn listed(row: &[Cell], sides: Option<[usize; 2]>) -> impl Iterator<Item = usize> {
-    (2..row.len()).filter(move |column| row[*column] != Cell::Empty && !sides.is_some_and(|sides| sides.contains(column)))
+    (2..row.len()).filter(move |column| {
+        row[*column] != Cell::Empty && !sides.is_some_and(|sides| sides.contains(column))
+    })
 }
 
 /// A cell as a spreadsheet holds it.
@@ -115,10 +117,12 @@ impl TabNames {
                 units += letter.len_utf16();
                 units <= room
             });
-            let legal = |letter: char| if letter.is_control() || "*?:[]\\/'".contains(letter) { ' ' } else { letter };
+            let legal =
+                |letter: char| if letter.is_control() || "*?:[]\\/'".contains(letter) { ' ' } else { letter };
             fitting.map(legal).collect::<String>().trim().to_owned()
         };
-        let qualifiers = std::iter::once(legal(qualifier, 12)).chain((2..).map(|number: u32| number.to_string()));
+        let qualifiers =
+            std::iter::once(legal(qualifier, 12)).chain((2..).map(|number: u32| number.to_string()));
         let endings = qualifiers.filter(|text| !text.is_empty()).map(|text| format!(" ({text})"));
         std::iter::once(String::new())
             .chain(endings)

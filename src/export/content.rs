@@ -109,7 +109,10 @@ fn fields_as_table(json: Value) -> Table {
 
 impl Tab {
     /// Every row, once. Ends in an error if the work is cancelled or its source fails.
-    pub(super) fn rows<'a>(&mut self, progress: &'a Progress) -> impl Iterator<Item = Result<Vec<Cell>>> + use<'a> {
+    pub(super) fn rows<'a>(
+        &mut self,
+        progress: &'a Progress,
+    ) -> impl Iterator<Item = Result<Vec<Cell>>> + use<'a> {
         let (mut rows, mut rest) = (std::mem::take(&mut self.head.rows).into_iter(), self.rest.take());
         std::iter::from_fn(move || {
             loop {

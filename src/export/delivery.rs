@@ -39,7 +39,12 @@ pub fn after_run(workbench: &Workbench, comparison: &Comparison, progress: &Prog
 }
 
 /// To each channel that is configured, or to one. The note goes out even when the sheet fails.
-pub fn deliver(workbench: &Workbench, comparison: &Comparison, only: Option<Channel>, progress: &Progress) -> Vec<Delivery> {
+pub fn deliver(
+    workbench: &Workbench,
+    comparison: &Comparison,
+    only: Option<Channel>,
+    progress: &Progress,
+) -> Vec<Delivery> {
     let settings = &workbench.config().app(&comparison.candidate.meta().app).deliver;
     let is_wanted = |channel| only.is_none_or(|only| only == channel);
     let sheet = settings.sheet.as_ref().filter(|_| is_wanted(Channel::Sheet)).map(|address| {
@@ -49,14 +54,23 @@ pub fn deliver(workbench: &Workbench, comparison: &Comparison, only: Option<Chan
     });
     let is_stale = sheet.as_ref().is_some_and(|sheet| !sheet.delivered);
     let slack = settings.slack_webhook_env.as_ref().filter(|_| is_wanted(Channel::Slack));
-    let slack = slack.map(|variable| Delivery::of(comparison, Channel::Slack, post(variable, settings, comparison, is_stale, progress)));
+    let slack = slack.map(|variable| {
+        Delivery::of(comparison, Channel::Slack, post(variable, settings, comparison, is_stale, progress))
+    });
     sheet.into_iter().chain(slack).collect()
 }
 
 /// A link to a sheet that still shows another run would mislead, so it is left out.
-fn post(variable: &str, settings: &Deliver, comparison: &Comparison, is_stale: bool, progress: &Progress) -> Result<String> {
-    let webhook = secret_in(variable)
-        .ok_or_else(|| Error::new(format!("{variable} is not set")).hint("Set it to the address of the Slack webhook."))?;
+fn post(
+    variable: &str,
+    settings: &Deliver,
+    comparison: &Comparison,
+    is_stale: bool,
+    progress: &Progress,
+) -> Result<String> {
+    let webhook = secret_in(variable).ok_or_else(|| {
+        Error::new(format!("{variable} is not set")).hint("Set it to the address of the Slack webhook.")
+    })?;
     let mut lines = Content::of("", present::gate::verdict_in_words(comparison)).lines;
     lines[0].text = format!("{}: {}", comparison.candidate.meta().app, lines[0].text);
     if is_stale {

@@ -108,13 +108,16 @@ impl Destination {
     pub fn write(&self, content: Content, progress: &Progress) -> Result<String> {
         progress.begin("Exporting", content.rows() as u64);
         let what = match &self.place {
-            Place::Sheets(spreadsheet) => format!("{} to ", plural(spreadsheet.write(content, progress)?, "tab")),
+            Place::Sheets(spreadsheet) => {
+                format!("{} to ", plural(spreadsheet.write(content, progress)?, "tab"))
+            }
             Place::File(path, format) => {
                 let mut file = AtomicWriteFile::open(path).or_cannot("write", path)?;
-                let what = self.fill(&mut file, *format, content, progress).map_err(|failure| match failure {
-                    Failure::File(cause) => Error::io("write", path, &cause),
-                    Failure::Other(error) => error,
-                })?;
+                let what =
+                    self.fill(&mut file, *format, content, progress).map_err(|failure| match failure {
+                        Failure::File(cause) => Error::io("write", path, &cause),
+                        Failure::Other(error) => error,
+                    })?;
                 progress.check()?;
                 file.commit().or_cannot("write", path)?;
                 what
@@ -131,7 +134,8 @@ impl Destination {
         let one_table = |content: Content, write: &mut dyn FnMut(Tab) -> Written<usize>| -> Written<String> {
             let has_several = content.tabs.len() > 1;
             let tab = content.into_main_tab();
-            let which = if has_several { format!(" of the table \"{}\"", tab.head.title) } else { String::new() };
+            let which =
+                if has_several { format!(" of the table \"{}\"", tab.head.title) } else { String::new() };
             Ok(format!("{}{which} to ", plural(write(tab)?, "row")))
         };
         let whole = |()| String::new();

@@ -27,9 +27,13 @@ const LONGEST_LINE: usize = 48;
 const MOST_UNFOLDED_ROWS: usize = 2000;
 
 pub(super) fn write(out: Out, content: Content, progress: &Progress) -> Written {
-    let title = content.lines.first().filter(|line| line.is_heading).map_or(&content.subject, |line| &line.text);
+    let title =
+        content.lines.first().filter(|line| line.is_heading).map_or(&content.subject, |line| &line.text);
     writeln!(out, "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">")?;
-    writeln!(out, r#"<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"#)?;
+    writeln!(
+        out,
+        r#"<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"#
+    )?;
     writeln!(out, r#"<meta name="viewport" content="width=device-width, initial-scale=1">"#)?;
     writeln!(out, "<title>{}</title>\n<style>\n{STYLE}</style>\n<body>", markup(title))?;
 
@@ -47,7 +51,9 @@ pub(super) fn write(out: Out, content: Content, progress: &Progress) -> Written 
     }
     let is_alone = tabs.len() == 1;
     for (index, mut tab) in tabs.into_iter().enumerate() {
-        let is_open = is_alone || tab.layout == Layout::Records || tab.total.is_some_and(|rows| rows <= MOST_UNFOLDED_ROWS);
+        let is_open = is_alone
+            || tab.layout == Layout::Records
+            || tab.total.is_some_and(|rows| rows <= MOST_UNFOLDED_ROWS);
         let open = if is_open { " open" } else { "" };
         writeln!(out, r#"<details id="t{index}"{open}><summary><h2>{}</h2></summary>"#, name(&tab))?;
         if tab.layout == Layout::Records {
@@ -79,7 +85,9 @@ fn class(tone: Tone) -> &'static str {
 
 fn shown(cell: &Cell) -> String {
     match *cell {
-        Cell::Status(word, tone) => format!(r#"<span class="status {}">{}</span>"#, class(tone), markup(word)),
+        Cell::Status(word, tone) => {
+            format!(r#"<span class="status {}">{}</span>"#, class(tone), markup(word))
+        }
         _ => markup(&cut(&numbers::cell(cell), LONGEST_TEXT)),
     }
 }
@@ -121,9 +129,14 @@ fn record(out: Out, columns: &[String], row: &[Cell], sides: Option<[usize; 2]>)
         let outputs = sides.map(|column| numbers::cell(&row[column]));
         let [before, after] = [0, 1].map(|side| cut(&outputs[side], LONGEST_TEXT));
         write!(out, r#"<div class="sides">"#)?;
-        for (spans, column, tag) in itertools::izip!(changes_if_alike(&before, &after), sides, ["del", "ins"]) {
+        for (spans, column, tag) in itertools::izip!(changes_if_alike(&before, &after), sides, ["del", "ins"])
+        {
             let marked = |span: &Span| {
-                if span.is_changed { format!("<{tag}>{}</{tag}>", markup(span.text)) } else { markup(span.text) }
+                if span.is_changed {
+                    format!("<{tag}>{}</{tag}>", markup(span.text))
+                } else {
+                    markup(span.text)
+                }
             };
             let (name, text) = (markup(&columns[column]), spans.iter().map(marked).join(""));
             write!(out, "<section><h4>{name}</h4><div>{text}</div></section>")?;

@@ -53,8 +53,9 @@ impl Suite {
             }
         };
         let (name, class) = (one_line(name, LONGEST_NAME), &self.name);
-        self.tests
-            .push(&format!(r#"    <testcase name="{name}" classname="{class}" time="{seconds:.3}">{inside}</testcase>"#))
+        self.tests.push(&format!(
+            r#"    <testcase name="{name}" classname="{class}" time="{seconds:.3}">{inside}</testcase>"#
+        ))
     }
 }
 
@@ -84,7 +85,8 @@ pub(super) fn write(out: Out, content: Content, progress: &Progress) -> Written 
     let mut tab = content.into_main_tab();
     for row in tab.rows(progress) {
         let row = row?;
-        let millis = row.iter().find_map(|cell| if let Cell::Millis(millis) = cell { Some(*millis) } else { None });
+        let millis =
+            row.iter().find_map(|cell| if let Cell::Millis(millis) = cell { Some(*millis) } else { None });
         let finding = finding(&tab.head.columns, &row).ok_or_else(|| {
             Error::new(format!("the table \"{}\" has no verdicts to write as JUnit tests", tab.head.title))
                 .hint("Use another format, or `flipside export RUN --to junit.xml` for a run's cases.")
@@ -113,9 +115,17 @@ fn finding(columns: &[String], row: &[Cell]) -> Option<Finding> {
         return Some(Finding::Passed);
     }
     let failing = columns.iter().position(|name| name == "failing").map(|column| &row[column]);
-    let message = row.iter().filter(is_status).chain(failing).map(numbers::cell).filter(|text| !text.is_empty()).join(", ");
+    let message = row
+        .iter()
+        .filter(is_status)
+        .chain(failing)
+        .map(numbers::cell)
+        .filter(|text| !text.is_empty())
+        .join(", ");
     let fields = columns.iter().zip(row).skip(1).filter(|(_, cell)| **cell != Cell::Empty);
-    let detail = fields.map(|(name, cell)| format!("{name}: {}", cut(&numbers::cell(cell), LONGEST_TEXT))).join("\n");
-    let is_unjudged = [Outcome::Error, Outcome::ScorerError, Outcome::Unscored].map(Cell::from).contains(status);
+    let detail =
+        fields.map(|(name, cell)| format!("{name}: {}", cut(&numbers::cell(cell), LONGEST_TEXT))).join("\n");
+    let is_unjudged =
+        [Outcome::Error, Outcome::ScorerError, Outcome::Unscored].map(Cell::from).contains(status);
     Some(if is_unjudged { Finding::Error(message, detail) } else { Finding::Failure(message, detail) })
 }

@@ -56,7 +56,7 @@ pub(super) fn write(out: Out, content: Content, progress: &Progress) -> Written 
             room = room.saturating_sub(section.len().saturating_sub(NOTE_BYTES));
             text += &section;
         }
-        Result::Ok(text)
+        Result::<_>::Ok(text)
     };
     let others = render(others, if has_records { 3 } else { 1 }, has_records)?;
     let records = render(records, 1, false)?;
@@ -148,7 +148,8 @@ fn output(spans: &[Span], whole: &str, tag: &str) -> String {
     for span in spans {
         let letters = span.text.chars().collect_vec();
         if is_thinned && !span.is_changed && letters.len() > 3 * CONTEXT && room > 2 * CONTEXT {
-            let [start, end] = [&letters[..CONTEXT], &letters[letters.len() - CONTEXT..]].map(String::from_iter);
+            let [start, end] =
+                [&letters[..CONTEXT], &letters[letters.len() - CONTEXT..]].map(String::from_iter);
             let skipped = count(letters.len() - 2 * CONTEXT);
             text += &escape(&format!("{start}… [{skipped} unchanged characters] …{end}"));
             (room, passed) = (room - 2 * CONTEXT, passed + letters.len());
@@ -172,12 +173,15 @@ fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for (index, &letter) in letters.iter().enumerate() {
         let (before, next) = (&letters[..index], letters.get(index + 1).copied());
-        let is_in_word = before.last().is_some_and(|last| last.is_alphanumeric()) && next.is_some_and(char::is_alphanumeric);
+        let is_in_word = before.last().is_some_and(|last| last.is_alphanumeric())
+            && next.is_some_and(char::is_alphanumeric);
         let follows = |word: &str| {
-            before.len() >= word.len() && String::from_iter(&before[index - word.len()..]).eq_ignore_ascii_case(word)
+            before.len() >= word.len()
+                && String::from_iter(&before[index - word.len()..]).eq_ignore_ascii_case(word)
         };
         let starts_a_list = next.is_none_or(|next| next == ' ' || next == '-')
-            && ((index == 0 && "-+".contains(letter)) || (index == digits && index > 0 && ".)".contains(letter)));
+            && ((index == 0 && "-+".contains(letter))
+                || (index == digits && index > 0 && ".)".contains(letter)));
         match letter {
             '\n' => escaped += "<br>",
             '&' => escaped += "&amp;",

@@ -3,7 +3,9 @@
 use std::{io, str::FromStr, sync::Arc};
 
 use arrow::{
-    array::{ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, StringArray, TimestampMicrosecondArray},
+    array::{
+        ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, StringArray, TimestampMicrosecondArray,
+    },
     datatypes::{Field, Schema},
 };
 use itertools::Itertools;
@@ -65,9 +67,9 @@ impl Kind {
             Self::Bool => Arc::new(BooleanArray::from_iter(texts.map(parsed::<bool>))),
             Self::Integer => Arc::new(Int64Array::from_iter(texts.map(parsed::<i64>))),
             Self::Number => Arc::new(Float64Array::from_iter(texts.map(parsed::<f64>))),
-            Self::Time => {
-                Arc::new(TimestampMicrosecondArray::from_iter(texts.map(|text| parsed(text).map(Time::micros))))
-            }
+            Self::Time => Arc::new(TimestampMicrosecondArray::from_iter(
+                texts.map(|text| parsed(text).map(Time::micros)),
+            )),
             Self::Text | Self::Unknown => Arc::new(StringArray::from_iter(texts)),
         }
     }
@@ -80,10 +82,12 @@ pub(super) fn write(out: Out, mut tab: Tab, progress: &Progress) -> Written<usiz
         kinds.iter_mut().zip(&row).for_each(|(kind, cell)| *kind = kind.widened_for(cell));
         spool.push_json(&row.iter().map(|cell| (*cell != Cell::Empty).then(|| exact(cell))).collect_vec())?;
     }
-    let arrays = |rows: &[Row]| kinds.iter().enumerate().map(|(column, kind)| kind.array(rows, column)).collect_vec();
+    let arrays =
+        |rows: &[Row]| kinds.iter().enumerate().map(|(column, kind)| kind.array(rows, column)).collect_vec();
     let field = |(name, array): (&String, ArrayRef)| Field::new(name, array.data_type().clone(), true);
     let schema = Arc::new(Schema::new(tab.head.columns.iter().zip(arrays(&[])).map(field).collect_vec()));
-    let properties = WriterProperties::builder().set_compression(Compression::ZSTD(ZstdLevel::default())).build();
+    let properties =
+        WriterProperties::builder().set_compression(Compression::ZSTD(ZstdLevel::default())).build();
     let mut writer = ArrowWriter::try_new(out, schema.clone(), Some(properties)).map_err(io::Error::other)?;
 
     let (total, mut rows, mut bytes) = (spool.count, Vec::new(), 0);

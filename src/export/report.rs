@@ -20,7 +20,12 @@ const FIRST_PART: usize = 64;
 const LARGEST_PART: usize = 4096;
 
 /// Gives a sentence that says what was written.
-pub fn write(workbench: &Workbench, comparison: &Comparison, to: &Destination, progress: &Progress) -> Result<String> {
+pub fn write(
+    workbench: &Workbench,
+    comparison: &Comparison,
+    to: &Destination,
+    progress: &Progress,
+) -> Result<String> {
     let (subject, cases) = (&comparison.candidate.meta().app, comparison.candidate.cases.len());
     let read = |each: &mut dyn FnMut(Table) -> _| all_cases(workbench, comparison, each);
     match to.format() {
@@ -42,7 +47,12 @@ pub fn write(workbench: &Workbench, comparison: &Comparison, to: &Destination, p
 }
 
 /// The gate's result for people who cannot ask for more: the flipped cases come with their text.
-pub fn write_gate(workbench: &Workbench, comparison: &Comparison, to: &Destination, progress: &Progress) -> Result<String> {
+pub fn write_gate(
+    workbench: &Workbench,
+    comparison: &Comparison,
+    to: &Destination,
+    progress: &Progress,
+) -> Result<String> {
     if to.format() == Some(Format::Junit) {
         return write(workbench, comparison, to, progress);
     }
@@ -81,15 +91,19 @@ fn all_cases(
     each: &mut dyn FnMut(Table) -> Result<ControlFlow<()>>,
 ) -> Result<()> {
     let run = &comparison.candidate;
-    let mut changes = comparison.pairs().iter().filter(|pair| pair.candidate.is_some()).map(|pair| pair.change);
+    let mut changes =
+        comparison.pairs().iter().filter(|pair| pair.candidate.is_some()).map(|pair| pair.change);
     let (mut rest, mut size) = (&run.cases[..], FIRST_PART);
     loop {
         let cases;
         (cases, rest) = rest.split_at(size.min(rest.len()));
         let attempts = cases.iter().map(|case| run.typical_attempt(case)).collect_vec();
         let details = workbench.details(run, &attempts, &overview::CASE_FIELDS)?;
-        let part = overview::cases_table(cases.iter().zip(details).map(|(case, detail)| (case, changes.next(), detail)));
-        let length = |cell: &Cell| if let Cell::Text(text) | Cell::Json(text) = cell { text.len() } else { 0 };
+        let part = overview::cases_table(
+            cases.iter().zip(details).map(|(case, detail)| (case, changes.next(), detail)),
+        );
+        let length =
+            |cell: &Cell| if let Cell::Text(text) | Cell::Json(text) = cell { text.len() } else { 0 };
         let bytes: usize = part.rows.iter().flatten().map(length).sum();
         size = (size * PART_BYTES / bytes.max(1)).clamp(1, LARGEST_PART);
         if each(part)?.is_break() || rest.is_empty() {

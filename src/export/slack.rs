@@ -22,24 +22,29 @@ const LONGEST_LINE: usize = 400;
 pub fn post(webhook: &str, lines: &[Line], link: Option<&str>, progress: &Progress) -> Result<()> {
     let path = Url::parse(webhook).map(|url| url.path().to_owned()).unwrap_or_default();
     if path.starts_with("/triggers/") || path.starts_with("/workflows/") {
-        return Err(Error::new("that is the address of a Slack workflow").hint("Use an app's incoming webhook."));
+        return Err(
+            Error::new("that is the address of a Slack workflow").hint("Use an app's incoming webhook.")
+        );
     }
     let secrets = path.split('/').filter(|part| part.len() > "services".len());
     let service = secrets.fold(Service::new("Slack", webhook)?, Service::secret);
 
-    let texts = lines.iter().filter(|line| line.tone != Some(Tone::Quiet)).map(|line| &line.text).collect_vec();
+    let texts =
+        lines.iter().filter(|line| line.tone != Some(Tone::Quiet)).map(|line| &line.text).collect_vec();
     let shown = texts.iter().take(MOST_LINES).map(|text| inert(text)).collect_vec();
     let more = (texts.len() > MOST_LINES).then(|| format!("… and {} more lines", texts.len() - MOST_LINES));
     let body = shown.iter().chain(&more).join("\n");
     // In plain text nothing is markup, and `verbatim` stops Slack from looking for names and addresses.
-    let mut blocks = vec![json!({ "type": "section", "text": { "type": "plain_text", "text": body, "emoji": false } })];
+    let mut blocks =
+        vec![json!({ "type": "section", "text": { "type": "plain_text", "text": body, "emoji": false } })];
     blocks.extend(link.map(|link| {
         let text = format!("<{}|Open the report>", escape(link).replace('|', "%7C"));
         json!({ "type": "section", "text": { "type": "mrkdwn", "text": text, "verbatim": true } })
     }));
     let note = json!({ "text": shown.first(), "mrkdwn": false, "unfurl_links": false, "blocks": blocks });
 
-    let reply = net::block_on(progress, service.exchange(service.request(Method::POST, webhook).json(&note)))?;
+    let reply =
+        net::block_on(progress, service.exchange(service.request(Method::POST, webhook).json(&note)))?;
     if reply.status.is_success() && reply.body.trim_ascii() == b"ok" {
         Ok(())
     } else {

@@ -45,7 +45,8 @@ pub fn cut_marker(characters: usize) -> String {
 /// Keeps tabs and line breaks, and shows the other control characters, which a terminal would obey.
 pub fn without_controls(text: &str) -> Cow<'_, str> {
     let is_unsafe = |letter: char| {
-        (letter.is_control() && !matches!(letter, '\t' | '\n' | '\r')) || matches!(letter, '\u{fffe}' | '\u{ffff}')
+        (letter.is_control() && !matches!(letter, '\t' | '\n' | '\r'))
+            || matches!(letter, '\u{fffe}' | '\u{ffff}')
     };
     if !text.contains(is_unsafe) {
         return text.into();
@@ -69,6 +70,7 @@ pub fn with_code(sentence: &str, escape: impl Fn(&str) -> String) -> String {
     if sentence.matches('`').count() % 2 == 1 {
         return escape(sentence);
     }
-    let part = |(index, part)| if index % 2 == 1 { format!("<code>{}</code>", escape(part)) } else { escape(part) };
+    let part =
+        |(index, part)| if index % 2 == 1 { format!("<code>{}</code>", escape(part)) } else { escape(part) };
     sentence.split('`').enumerate().map(part).join("")
 }

@@ -252,15 +252,18 @@ pub fn cases_table(title: &str, comparison: &Comparison, wanted: impl Fn(Change)
     )
 }
 
-pub fn document(comparison: &Comparison) -> Document {
+/// The heading and the sentences under it.
+pub fn verdict_in_words(comparison: &Comparison) -> Document {
     let gate = &comparison.gate;
     let (word, tone) = verdict(gate.gate);
     let subject = subject(comparison.candidate.meta(), comparison.baseline.as_ref().map(|run| run.meta()));
     let heading = Document::default().heading(format!("{word}  {subject}"), Some(tone));
-    let document = explanation(gate)
-        .into_iter()
-        .fold(heading, |document, (text, tone)| document.sentences([text], tone));
-    let Some(vs) = &gate.vs_baseline else { return document };
+    explanation(gate).into_iter().fold(heading, |document, (text, tone)| document.sentences([text], tone))
+}
+
+pub fn document(comparison: &Comparison) -> Document {
+    let document = verdict_in_words(comparison);
+    let Some(vs) = &comparison.gate.vs_baseline else { return document };
     document
         .table(breakdown_table("By criterion", "criterion", &vs.by_criterion), Layout::Section(8))
         .table(breakdown_table("By tag", "tag", &vs.by_tag), Layout::Section(5))

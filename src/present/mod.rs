@@ -2,10 +2,12 @@
 //! Nothing here computes a figure or writes anywhere.
 
 pub mod cases;
+pub mod diff;
 mod document;
 pub mod gate;
 pub mod golden;
 pub mod numbers;
+pub mod overview;
 pub mod report;
 pub mod runs;
 pub mod text;

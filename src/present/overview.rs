@@ -18,16 +18,32 @@ pub fn figures_table(comparison: &Comparison) -> Table {
     let row = |(meta, totals): (&RunMeta, &Totals)| {
         let [low, high] = totals.interval.map(Cell::Rate);
         let mut row = vec![(&meta.run_id).into(), Cell::Rate(totals.pass_rate), low, high];
-        row.extend([totals.passed, totals.cases, totals.errors, totals.unscored, totals.flaky].map(Cell::from));
+        row.extend(
+            [totals.passed, totals.cases, totals.errors, totals.unscored, totals.flaky].map(Cell::from),
+        );
         row.push(meta.created_at.into());
         row
     };
     let gate = &comparison.gate;
     let baseline = comparison.baseline.as_ref().zip(gate.vs_baseline.as_ref());
     let sides = baseline.map(|(run, vs)| (run.meta(), &vs.baseline));
-    let columns =
-        ["run", "pass rate", "95% from", "to", "passed", "of", "errors", "unscored", "flaky", "created (UTC)"];
-    Table::new(SUMMARY, &columns, sides.into_iter().chain([(comparison.candidate.meta(), &gate.totals)]).map(row))
+    let columns = [
+        "run",
+        "pass rate",
+        "95% from",
+        "to",
+        "passed",
+        "of",
+        "errors",
+        "unscored",
+        "flaky",
+        "created (UTC)",
+    ];
+    Table::new(
+        SUMMARY,
+        &columns,
+        sides.into_iter().chain([(comparison.candidate.meta(), &gate.totals)]).map(row),
+    )
 }
 
 /// A row for each case, with the text of one attempt that turned out as the case did.
@@ -54,8 +70,8 @@ pub fn cases_table<'a>(cases: impl Iterator<Item = (&'a Case, Option<Change>, At
         ]
     });
     let columns = [
-        "case", "outcome", "change", "failing", "input", "expected", "output", "why", "error", "tags", "passes",
-        "attempts", "latency", "cost", "trace",
+        "case", "outcome", "change", "failing", "input", "expected", "output", "why", "error", "tags",
+        "passes", "attempts", "latency", "cost", "trace",
     ];
     Table::new("All cases", &columns, rows)
 }

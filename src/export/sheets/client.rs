@@ -70,8 +70,9 @@ impl Credentials {
         if let Some(token) = secret_in(&settings.token_env) {
             return Ok(Self::Token(token));
         }
-        let configured = settings.key_file.as_ref().map(|path| config.folder().map_or(path.clone(), |folder| folder.join(path)));
-        let from_variable = || env::var_os(KEY_FILE_VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from);
+        let configured = settings.key_file.as_ref().map(|path| config.project().join(path));
+        let from_variable =
+            || env::var_os(KEY_FILE_VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from);
         if let Some(key) = secret_in(&settings.key_env) {
             return Self::of_key(&key).map_err(|error| error.at(&settings.key_env));
         }
@@ -85,7 +86,8 @@ impl Credentials {
             return Err(Error::new("a key was given where the path of its file belongs")
                 .hint(format!("Put the key itself in {}.", settings.key_env)));
         }
-        Self::of_key(&fs::read_to_string(&path).or_cannot("read", &path)?).map_err(|error| error.at(path.display()))
+        Self::of_key(&fs::read_to_string(&path).or_cannot("read", &path)?)
+            .map_err(|error| error.at(path.display()))
     }
 
     /// The parsers' own messages could quote the key, so they are not passed on.
@@ -102,11 +104,14 @@ impl Credentials {
     async fn token(&self) -> Result<String> {
         match self {
             Self::Token(token) => Ok(token.clone()),
-            Self::Account { key, email } => match tokio::time::timeout(SIGN_IN_TIMEOUT, key.token(&[SCOPE])).await {
-                Ok(Ok(token)) => Ok(token.as_str().into()),
-                _ => Err(Error::new(format!("cannot sign in to Google as {email}"))
-                    .hint("Check the network and this machine's clock, and that the key has not been revoked.")),
-            },
+            Self::Account { key, email } => {
+                match tokio::time::timeout(SIGN_IN_TIMEOUT, key.token(&[SCOPE])).await {
+                    Ok(Ok(token)) => Ok(token.as_str().into()),
+                    _ => Err(Error::new(format!("cannot sign in to Google as {email}")).hint(
+                        "Check the network and this machine's clock, and that the key has not been revoked.",
+                    )),
+                }
+            }
         }
     }
 }
@@ -151,7 +156,11 @@ impl Client {
             if reply.status == StatusCode::TOO_MANY_REQUESTS {
                 reply = service.clone().retries(RETRIES).exchange(request).await?;
             }
-            if reply.status.is_success() { Ok(reply) } else { Err(self.advised(service.refusal(&reply), reply.status)) }
+            if reply.status.is_success() {
+                Ok(reply)
+            } else {
+                Err(self.advised(service.refusal(&reply), reply.status))
+            }
         })
     }
 

@@ -42,7 +42,8 @@ impl Spreadsheet {
         progress.begin("Checking the spreadsheet", 0);
         // A viewer may read it too, so the check is a write that changes nothing.
         let title = client.describe(progress)?.properties["title"].take();
-        let rename = json!({ "updateSpreadsheetProperties": { "properties": { "title": title }, "fields": "title" } });
+        let rename =
+            json!({ "updateSpreadsheetProperties": { "properties": { "title": title }, "fields": "title" } });
         client.update(vec![rename], progress)?;
         Ok(Self(client))
     }
@@ -52,9 +53,12 @@ impl Spreadsheet {
         let subject = content.subject.clone();
         let pages = Page::all_of(content, progress)?;
         let sheets = self.0.describe(progress)?.sheets;
-        let is_ours = |sheet: &&Sheet| ids(&subject, &sheet.properties.title).contains(&sheet.properties.sheet_id);
+        let is_ours =
+            |sheet: &&Sheet| ids(&subject, &sheet.properties.title).contains(&sheet.properties.sheet_id);
         let (ours, theirs): (Vec<_>, Vec<_>) = sheets.iter().partition(is_ours);
-        let cells_of = |sheet: &&Sheet| sheet.properties.grid_properties.row_count * sheet.properties.grid_properties.column_count;
+        let cells_of = |sheet: &&Sheet| {
+            sheet.properties.grid_properties.row_count * sheet.properties.grid_properties.column_count
+        };
         check_size(theirs.iter().map(cells_of).chain(pages.iter().map(Page::cells)).sum())?;
 
         let placed = place(pages, &subject, &ours, &theirs)?;
@@ -93,10 +97,13 @@ impl Spreadsheet {
 }
 
 fn id_in(address: &str) -> Result<&str> {
-    let path = address.strip_prefix("https://").unwrap_or(address).strip_prefix("docs.google.com/spreadsheets/");
+    let path =
+        address.strip_prefix("https://").unwrap_or(address).strip_prefix("docs.google.com/spreadsheets/");
     let id = path.and_then(|path| path.split(['/', '?', '#']).skip_while(|part| *part != "d").nth(1));
     // `e` begins the address of a published copy, which cannot be edited.
-    let is_id = |id: &&str| id.len() > 1 && id.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_".contains(letter));
+    let is_id = |id: &&str| {
+        id.len() > 1 && id.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_".contains(letter))
+    };
     id.filter(is_id).ok_or_else(|| {
         Error::new("that address is not a Google spreadsheet's")
             .hint("Copy it from the browser: it starts with https://docs.google.com/spreadsheets/d/.")
@@ -112,19 +119,30 @@ fn check_size(cells: usize) -> Result<()> {
     if cells <= MOST_CELLS {
         return Ok(());
     }
-    Err(Error::new(format!("the spreadsheet would have more than the {} cells that Google allows", count(MOST_CELLS)))
-        .hint("Export to .xlsx or .parquet, or to an emptier spreadsheet. Nothing was changed."))
+    Err(Error::new(format!(
+        "the spreadsheet would have more than the {} cells that Google allows",
+        count(MOST_CELLS)
+    ))
+    .hint("Export to .xlsx or .parquet, or to an emptier spreadsheet. Nothing was changed."))
 }
 
-fn place<'a>(pages: Vec<Page>, subject: &str, ours: &[&'a Sheet], theirs: &[&Sheet]) -> Result<Vec<Placed<'a>>> {
+fn place<'a>(
+    pages: Vec<Page>,
+    subject: &str,
+    ours: &[&'a Sheet],
+    theirs: &[&Sheet],
+) -> Result<Vec<Placed<'a>>> {
     let mut names = TabNames::beside(theirs.iter().map(|sheet| &*sheet.properties.title));
     let mut taken: HashSet<u32> = ours.iter().chain(theirs).map(|sheet| sheet.properties.sheet_id).collect();
     let place = |page: Page| {
         let name = names.claim(&page.title, subject);
         let old = ours.iter().copied().find(|sheet| sheet.properties.title == name);
-        let id = old.map(|sheet| sheet.properties.sheet_id).or_else(|| ids(subject, &name).find(|&id| taken.insert(id)));
+        let id = old
+            .map(|sheet| sheet.properties.sheet_id)
+            .or_else(|| ids(subject, &name).find(|&id| taken.insert(id)));
         let id = id.ok_or_else(|| {
-            Error::new(format!("the spreadsheet has too many renamed copies of the tab {name}")).hint("Delete some of them.")
+            Error::new(format!("the spreadsheet has too many renamed copies of the tab {name}"))
+                .hint("Delete some of them.")
         })?;
         Ok(Placed { page, name, id, old })
     };
@@ -158,7 +176,10 @@ fn preparations(placed: &[Placed], ours: &[&Sheet]) -> Vec<Value> {
         requests.extend(page.formatting(*id));
     }
     // After the others, since a spreadsheet may never be without a tab.
-    let stale = ours.iter().map(|sheet| sheet.properties.sheet_id).filter(|&id| placed.iter().all(|tab| tab.id != id));
+    let stale = ours
+        .iter()
+        .map(|sheet| sheet.properties.sheet_id)
+        .filter(|&id| placed.iter().all(|tab| tab.id != id));
     requests.extend(stale.map(|id| json!({ "deleteSheet": { "sheetId": id } })));
     requests
 }

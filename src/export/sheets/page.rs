@@ -52,18 +52,28 @@ impl Page {
 
     fn new(title: &str, table: &Table, lines: Vec<Line>) -> Result<Self> {
         if table.columns.len() > MOST_COLUMNS {
-            return Err(Error::new("a tab holds at most 18,278 columns").hint("Export to .csv or .parquet instead."));
+            return Err(
+                Error::new("a tab holds at most 18,278 columns").hint("Export to .csv or .parquet instead.")
+            );
         }
         let columns = columns::widths(table).into_iter().map(|width| Column { width, ..Column::default() });
         let (first_row, rows) = (String::new(), Spool::new()?);
-        Ok(Self { title: title.into(), first_row, rows, lines, columns: columns.collect(), has_long_text: false })
+        Ok(Self {
+            title: title.into(),
+            first_row,
+            rows,
+            lines,
+            columns: columns.collect(),
+            has_long_text: false,
+        })
     }
 
     fn summary(lines: Vec<Line>, figures: &Table) -> Result<Self> {
         let mut page = Self::new(SUMMARY, figures, lines.clone())?;
         let above = lines.iter().map(|line| vec![Cell::from(&line.text)]);
         let header = [vec![Cell::from("")], figures.columns.iter().map(Cell::from).collect()];
-        let table = header.into_iter().chain(figures.rows.iter().cloned()).filter(|_| !figures.rows.is_empty());
+        let table =
+            header.into_iter().chain(figures.rows.iter().cloned()).filter(|_| !figures.rows.is_empty());
         above.chain(table).try_for_each(|row| page.push(&row))?;
         Ok(page)
     }
@@ -146,7 +156,10 @@ impl Page {
         let top = if self.lines.is_empty() { 0 } else { self.lines.len() + 1 };
         let header = json!({ "backgroundColor": colour(HEADER_FILL), "textFormat": { "bold": true, "foregroundColor": colour(0xFF_FF_FF) } });
         requests.push(paint(area(top..top + 1, 0..self.columns.len()), header));
-        requests.push(paint(area(top + 1..rows, 0..columns), json!({ "wrapStrategy": "WRAP", "verticalAlignment": "TOP" })));
+        requests.push(paint(
+            area(top + 1..rows, 0..columns),
+            json!({ "wrapStrategy": "WRAP", "verticalAlignment": "TOP" }),
+        ));
         if top == 0 {
             requests.push(json!({ "setBasicFilter": { "filter": { "range": area(0..rows, 0..columns) } } }));
             requests.extend(self.has_long_text.then(|| resize("ROWS", 1..rows, ROW_PIXELS)));
@@ -156,7 +169,10 @@ impl Page {
             requests.push(resize("COLUMNS", index..index + 1, column.width * PIXELS_A_CHARACTER));
             if let Some(pattern) = column.pattern.filter(|pattern| *pattern != GENERAL) {
                 let kind = if pattern == TIME_FORMAT { "DATE_TIME" } else { "NUMBER" };
-                requests.push(paint(cells.clone(), json!({ "numberFormat": { "type": kind, "pattern": pattern } })));
+                requests.push(paint(
+                    cells.clone(),
+                    json!({ "numberFormat": { "type": kind, "pattern": pattern } }),
+                ));
             }
             requests.extend(column.statuses.iter().map(|&(word, tone)| status_rule(&cells, word, tone)));
         }

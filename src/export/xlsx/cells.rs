@@ -43,7 +43,12 @@ impl Styles {
         &self.0[index].1
     }
 
-    pub fn write_header(&mut self, sheet: &mut Worksheet, row: u32, names: &[String]) -> Result<(), XlsxError> {
+    pub fn write_header(
+        &mut self,
+        sheet: &mut Worksheet,
+        row: u32,
+        names: &[String],
+    ) -> Result<(), XlsxError> {
         let format = Format::new().set_bold().set_font_color(Color::White).set_background_color(HEADER_FILL);
         for (column, name) in (0..).zip(names) {
             sheet.write_string_with_format(row, column, cut(name, LONGEST_TEXT), &format)?;
@@ -63,7 +68,9 @@ impl Styles {
             let tone = if let Cell::Status(_, tone) = cell { Some(*tone) } else { None };
             match Entry::of(cell, LONGEST_TEXT) {
                 Entry::Blank => sheet.write_blank(row, column, self.format((None, None))),
-                Entry::Text(text) => sheet.write_string_with_format(row, column, text, self.format((None, tone))),
+                Entry::Text(text) => {
+                    sheet.write_string_with_format(row, column, text, self.format((None, tone)))
+                }
                 Entry::Bool(value) => {
                     sheet.write_boolean_with_format(row, column, value, self.format((Some(GENERAL), None)))
                 }
@@ -75,12 +82,24 @@ impl Styles {
         let Some(sides) = sides else { return Ok(()) };
         let outputs = sides.map(|column| numbers::cell(&cells[column]));
         let [before, after] = [0, 1].map(|side| cut(&outputs[side], LONGEST_TEXT));
-        for (spans, column, tone) in itertools::izip!(changes_if_alike(&before, &after), sides, [Tone::Bad, Tone::Good]) {
+        for (spans, column, tone) in
+            itertools::izip!(changes_if_alike(&before, &after), sides, [Tone::Bad, Tone::Good])
+        {
             if spans.iter().any(|span| span.is_changed) {
                 let plain = Format::new();
-                let marked = Format::new().set_bold().set_font_color(colours(tone)[0]).set_underline(FormatUnderline::Single);
-                let runs = spans.iter().map(|&Span { text, is_changed }| (if is_changed { &marked } else { &plain }, text));
-                sheet.write_rich_string_with_format(row, column as u16, &runs.collect_vec(), self.format((None, None)))?;
+                let marked = Format::new()
+                    .set_bold()
+                    .set_font_color(colours(tone)[0])
+                    .set_underline(FormatUnderline::Single);
+                let runs = spans
+                    .iter()
+                    .map(|&Span { text, is_changed }| (if is_changed { &marked } else { &plain }, text));
+                sheet.write_rich_string_with_format(
+                    row,
+                    column as u16,
+                    &runs.collect_vec(),
+                    self.format((None, None)),
+                )?;
             }
         }
         Ok(())

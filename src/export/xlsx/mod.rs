@@ -37,7 +37,8 @@ impl From<XlsxError> for Failure {
         match cause {
             XlsxError::IoError(cause) => Self::File(cause),
             XlsxError::RowColumnLimitError => Self::Other(
-                Error::new("a workbook holds at most 16,384 columns").hint("Export to .csv or .parquet instead."),
+                Error::new("a workbook holds at most 16,384 columns")
+                    .hint("Export to .csv or .parquet instead."),
             ),
             other => Self::File(io::Error::other(other.to_string())),
         }
@@ -92,7 +93,11 @@ fn write_table(
     let is_small = tab.total.is_some_and(|rows| rows <= MOST_HELD_ROWS);
     let (mut rows, mut bytes) = (tab.rows(progress).peekable(), 0);
     loop {
-        let sheet = if is_small { workbook.add_worksheet() } else { workbook.add_worksheet_with_constant_memory()? };
+        let sheet = if is_small {
+            workbook.add_worksheet()
+        } else {
+            workbook.add_worksheet_with_constant_memory()?
+        };
         sheet.set_name(name)?.set_freeze_panes(1, u16::from(widths.len() > 6 && widths[0] < 30))?;
         sheet.set_landscape().set_print_fit_to_pages(1, 0).set_repeat_rows(0, 0)?;
         for (column, &width) in widths.iter().enumerate() {
@@ -115,7 +120,13 @@ fn write_table(
 }
 
 /// Other rows fit their text by themselves. Gives about how many bytes of XML the row takes.
-fn limit_height(sheet: &mut Worksheet, number: u32, row: &[Cell], widths: &[usize], most: usize) -> Written<usize> {
+fn limit_height(
+    sheet: &mut Worksheet,
+    number: u32,
+    row: &[Cell],
+    widths: &[usize],
+    most: usize,
+) -> Written<usize> {
     let (mut bytes, mut is_too_tall) = (0, false);
     for (cell, &width) in row.iter().zip(widths) {
         bytes += 48;

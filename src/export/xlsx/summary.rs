@@ -1,6 +1,8 @@
 //! The first tab: the verdict in words, the main figures, and a chart.
 
-use rust_xlsxwriter::{Chart, ChartDataLabel, ChartSolidFill, ChartType, Color, Format, FormatAlign, Worksheet, XlsxError};
+use rust_xlsxwriter::{
+    Chart, ChartDataLabel, ChartSolidFill, ChartType, Color, Format, FormatAlign, Worksheet, XlsxError,
+};
 
 use super::{LINE_POINTS, LONGEST_TEXT, cells::Styles, lines};
 use crate::{
@@ -72,7 +74,11 @@ fn chart(tab: &str, top: u32, table: &Table) -> Option<Chart> {
     let column = table.rows.first()?.iter().position(|cell| matches!(cell, Cell::Rate(_)))?;
     let bars = table.rows.len().min(MOST_BARS) as u32;
     let range = |column: usize| (tab, top + 1, column as u16, top + bars, column as u16);
-    let cut = if table.rows.len() > MOST_BARS { format!(", first {MOST_BARS} of {}", table.rows.len()) } else { String::new() };
+    let cut = if table.rows.len() > MOST_BARS {
+        format!(", first {MOST_BARS} of {}", table.rows.len())
+    } else {
+        String::new()
+    };
     let title = format!("{}: {} by {}{cut}", table.title, table.columns[column], table.columns[0]);
 
     let mut chart = Chart::new(ChartType::Bar);

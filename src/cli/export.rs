@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use clap::{Args, Subcommand};
+use itertools::Itertools;
 
 use super::{
     Context, Exit,
@@ -70,10 +71,7 @@ fn deliver(context: &Context, comparison: &Comparison, only: Option<Channel>) ->
         context.working(|progress| Ok(delivery::deliver(&context.workbench, comparison, only, progress)))?;
     context.progress.check()?;
     if deliveries.is_empty() {
-        let app = &comparison.candidate.meta().app;
-        return Err(Error::new(format!("{app} has no such place to deliver to")).hint(format!(
-            "Set `sheet` or `slack_webhook_env` under [apps.{app}.deliver] in flipside.toml."
-        )));
+        return Err(nowhere_to_deliver(&comparison.candidate.meta().app));
     }
     let messages = |delivered: bool| {
         deliveries.iter().filter(move |one| one.delivered == delivered).map(|one| one.message.clone())
@@ -89,6 +87,25 @@ pub fn deliver_new_run(context: &Context, comparison: &Comparison) {
     let deliveries =
         context.working(|progress| Ok(delivery::after_run(&context.workbench, comparison, progress)));
     deliveries.iter().flatten().for_each(|delivery| print::note(&delivery.message));
+}
+
+/// An import of a month of runs must not post a month of notes.
+pub fn deliver_newest<'a>(context: &Context, run_ids: impl Iterator<Item = &'a String>) -> Result<()> {
+    let mut runs: Vec<_> = run_ids.map(|id| context.workbench.load(id)).try_collect()?;
+    runs.sort_by(|a, b| b.meta().position().cmp(&a.meta().position()));
+    for run in runs.into_iter().unique_by(|run| run.meta().app.clone()) {
+        let app = run.meta().app.clone();
+        if !context.workbench.config().app(&app).deliver.is_set_up() {
+            print::note(&nowhere_to_deliver(&app).to_string());
+        }
+        deliver_new_run(context, &context.workbench.compare(run, None)?);
+    }
+    Ok(())
+}
+
+fn nowhere_to_deliver(app: &str) -> Error {
+    Error::new(format!("nothing was delivered, since {app} names no such place"))
+        .hint(format!("Set `sheet` or `slack_webhook_env` under [apps.{app}.deliver] in flipside.toml."))
 }
 
 pub fn refusal(command: &str) -> Error {

@@ -28,6 +28,9 @@ pub struct Import {
     /// The run's id [default: the file's own, else its name and a hash of its content]
     #[arg(long, value_name = "ID")]
     run_id: Option<String>,
+    /// Send each app's newest new run where its configuration says, as when a run finishes
+    #[arg(long)]
+    deliver: bool,
     #[command(flatten)]
     reading: Reading,
 }
@@ -43,7 +46,7 @@ enum Kind {
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let Self::Import(Import { files, kind, run_id, reading }) = self;
+        let Self::Import(Import { files, kind, run_id, deliver, reading }) = self;
         if run_id.is_some() && !matches!(kind, Kind::Results) {
             return Err(Error::new("--run-id names a run, and only results make one").hint("Leave it out."));
         }
@@ -54,6 +57,10 @@ impl Command {
             Kind::Results => workbench.import(&names, &selection, run_id.as_deref(), progress),
             Kind::Cases => workbench.import_cases(files),
         })?;
+        if deliver {
+            let new = imported.runs.iter().filter(|id| !imported.unchanged.contains(id));
+            super::export::deliver_newest(context, new)?;
+        }
         answer(context, &imported)
     }
 }

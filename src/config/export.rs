@@ -53,6 +53,12 @@ impl Default for Deliver {
     }
 }
 
+impl Deliver {
+    pub fn is_set_up(&self) -> bool {
+        self.sheet.is_some() || self.slack_webhook_env.is_some()
+    }
+}
+
 /// Errors name the variable, so a secret that was pasted in its place is refused without being quoted.
 fn variable<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     let name = String::deserialize(deserializer)?;

@@ -9,6 +9,7 @@ mod json_text;
 pub mod masking;
 pub mod online;
 pub mod pairing;
+pub mod prompts;
 pub mod report;
 pub mod structure;
 pub mod summary;

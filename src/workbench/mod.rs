@@ -9,6 +9,7 @@ pub mod golden;
 pub mod import;
 mod loaded;
 pub mod online;
+pub mod prompts;
 pub mod records;
 pub mod resolve;
 pub mod runs;

@@ -4,6 +4,7 @@
 mod golden;
 mod online;
 mod pins;
+mod prompts;
 mod purges;
 
 use arrow::{array::RecordBatch, datatypes::Schema};
@@ -17,6 +18,8 @@ use crate::{Result, model::Time};
 pub(super) const RECORDS: &[RecordTable] = &[
     of::<Purge>(),
     of::<Pin>(),
+    of::<crate::model::PromptVersion>(),
+    of::<crate::model::PromptEvent>(),
     of::<golden::CaseRow>(),
     of::<golden::VersionRow>(),
     of::<crate::model::Trace>(),

@@ -1,0 +1,100 @@
+//! Prompt versions: finding them, and adding to them.
+
+mod record;
+
+use std::{fs, path::PathBuf};
+
+use itertools::Itertools;
+pub use record::NewPrompt;
+
+use super::Workbench;
+use crate::{
+    Error, Result,
+    analysis::prompts::{LATEST, PRODUCTION, PromptHistory, with_hash},
+    error::OrCannot,
+    model::{PromptVersion, RunMeta, Time},
+};
+
+/// Names the app's prompt file, as it is now.
+pub const FILE: &str = "file";
+
+impl Workbench {
+    pub fn prompt_history(&self, app: &str) -> Result<PromptHistory> {
+        self.store.snapshot()?.prompt_history(app)
+    }
+
+    /// By name, label or hash. The app's prompt file stands in for a label that points nowhere yet.
+    pub fn prompt(&self, app: &str, which: &str) -> Result<PromptVersion> {
+        let history = self.prompt_history(app)?;
+        self.find_prompt(app, &history, which)?.ok_or_else(|| no_such_prompt(app, &history, which))
+    }
+
+    /// With none named: the file, else `production`, else `latest`. `None` when the app keeps its
+    /// prompts itself.
+    pub fn prompt_for_run(&self, app: &str, which: Option<&str>) -> Result<Option<PromptVersion>> {
+        let history = self.prompt_history(app)?;
+        match which {
+            _ if history.versions.is_empty() && self.prompt_path(app).is_none() => Ok(None),
+            Some(which) => self.prompt(app, which).map(Some),
+            None => {
+                let labelled = history.production().or(history.latest()).cloned();
+                Ok(self.prompt_file(app, &history)?.or(labelled))
+            }
+        }
+    }
+
+    pub fn prompt_of_run(&self, run: &RunMeta) -> Result<Option<PromptVersion>> {
+        let versions = self.prompt_history(&run.app)?.versions.into_iter();
+        let used = versions.filter(|one| one.was_used_by(run));
+        Ok(used.max_by_key(|one| run.prompt_version.as_ref() == Some(&one.version)))
+    }
+
+    fn find_prompt(&self, app: &str, history: &PromptHistory, which: &str) -> Result<Option<PromptVersion>> {
+        if let Some(stored) = history.find(which) {
+            return Ok(Some(stored.clone()));
+        }
+        let is_label = [FILE, LATEST, PRODUCTION].contains(&which);
+        let file = self.prompt_file(app, history)?.filter(|file| is_label || file.version == which);
+        Ok(file.or_else(|| history.production().filter(|_| which == LATEST).cloned()))
+    }
+
+    fn prompt_path(&self, app: &str) -> Option<PathBuf> {
+        self.config.app(app).prompt.as_ref().map(|path| self.config.project().join(path))
+    }
+
+    /// The stored version with the file's text, or one that is named after it and not stored yet.
+    fn prompt_file(&self, app: &str, history: &PromptHistory) -> Result<Option<PromptVersion>> {
+        let Some(path) = self.prompt_path(app) else { return Ok(None) };
+        let text = prompt_text(fs::read(&path).or_cannot("read", &path)?)
+            .map_err(|error| error.at(path.display()))?;
+        let hash = PromptVersion::hash_of(&text);
+        Ok(Some(history.with_hash(&hash).cloned().unwrap_or_else(|| PromptVersion {
+            app: app.into(),
+            version: with_hash(FILE, &hash),
+            hash,
+            note: "From the prompt file".into(),
+            created_at: Time::now(),
+            text,
+            ..PromptVersion::default()
+        })))
+    }
+}
+
+/// A file's text, the same whichever editor saved it: with no byte-order mark, and plain line ends.
+pub fn prompt_text(bytes: Vec<u8>) -> Result<String> {
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) if !text.contains('\0') => Ok(text.replace("\r\n", "\n")),
+        _ => Err(Error::new("this is not UTF-8 text").hint("Save the prompt as UTF-8.")),
+    }
+}
+
+fn no_such_prompt(app: &str, history: &PromptHistory, which: &str) -> Error {
+    let newest = history.versions.iter().rev().take(8).map(|one| &one.version).join(", ");
+    let hint = match which {
+        FILE => format!("Name it with `prompt = \"PATH\"` under [apps.{app}] in flipside.toml."),
+        PRODUCTION => "Record the one that is live with `flipside prompt push FILE --production`.".into(),
+        _ if newest.is_empty() => "Add one with `flipside prompt push FILE`.".into(),
+        _ => format!("Its newest versions are {newest}."),
+    };
+    Error::not_found(format!("{app} has no prompt `{which}`")).hint(hint)
+}

@@ -2,6 +2,7 @@
 
 mod export;
 mod running;
+mod saving;
 
 use std::{
     collections::BTreeMap,
@@ -15,6 +16,7 @@ pub use export::{Deliver, Sheets, secret_in};
 pub use running::{
     Argv, CommandCheckConfig, JudgeConfig, ModelConfig, Price, Provider, TargetConfig, Timeout, TypicalCall,
 };
+pub use saving::save_mapping;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -23,6 +25,7 @@ use crate::{
     analysis::{Thresholds, confidence::Detector, masking::Masker},
     error::OrCannot,
     model::Check,
+    import::SavedMapping,
 };
 
 pub const FILE_NAME: &str = "flipside.toml";
@@ -69,6 +72,7 @@ pub struct AppConfig {
     pub timeout_s: Timeout,
     pub retries: Option<usize>,
     pub estimate: Option<TypicalCall>,
+    pub reading: SavedMapping,
 }
 
 impl Config {

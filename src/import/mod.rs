@@ -2,8 +2,10 @@
 
 mod assemble;
 mod conversation;
+mod folder;
 mod json;
 mod limits;
+mod options;
 mod peers;
 mod records;
 mod results;
@@ -12,7 +14,10 @@ mod value;
 
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
+pub use folder::Folder;
+pub use options::{ReadOptions, SavedMapping};
 pub use records::{Field, FieldKey, Records, Row};
+pub use results::{ColumnUse, Preview, PreviewColumn, preview};
 pub use source::display_name;
 pub use value::{DateOrder, Decimal, Raw, case_id, case_id_apart, fingerprint};
 
@@ -20,27 +25,12 @@ use self::{
     assemble::Assembler,
     peers::TableWriter,
     records::{Sampled, known_names},
-    source::Format,
+    source::{Format, Peer, Stream},
 };
 use crate::{
-    Progress, Result,
+    Error, Progress, Result,
     model::{Attempt, Mode, RunStatus, TextSource, Time},
 };
-
-/// How to read a file whose columns do not speak for themselves.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct ReadOptions {
-    /// Field, then column.
-    pub map: Vec<(String, String)>,
-    pub criteria: Vec<String>,
-    pub pass_at: Vec<(String, f64)>,
-    pub runs_from: Vec<String>,
-    pub encoding: Option<String>,
-    /// Of a workbook.
-    pub sheet: Option<String>,
-    pub dates: Option<DateOrder>,
-    pub decimal: Option<Decimal>,
-}
 
 /// A verdict needs no text, and skipping it is much quicker.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -88,18 +78,52 @@ pub struct Reading {
     pub notes: Vec<String>,
 }
 
-/// Reads a whole result file, recognised by its content.
+/// A result file whose format has been recognised.
+enum Source {
+    /// With the options that apply to it.
+    Table(Sampled, ReadOptions),
+    PeerTable(TableWriter, Sampled),
+    Peer(Peer),
+}
+
+impl Source {
+    fn open(path: &Path, options: &ReadOptions, saved: &SavedMapping, progress: &Progress) -> Result<Self> {
+        let stream = Stream::open(path, progress)?;
+        let is_known = known_names(results::FIELDS, &options.with_saved(saved, |_| true));
+        let recognise = || match Format::of(stream, options, &is_known, progress)? {
+            Format::Peer(peer) => Ok(Self::Peer(peer)),
+            Format::Table(opened) => {
+                let mut table = Sampled::of(opened, options)?;
+                let options = options.for_table(saved, &mut table);
+                Ok(match TableWriter::of(&table) {
+                    Some(tool) => Self::PeerTable(tool, table),
+                    None => Self::Table(table, options),
+                })
+            }
+        };
+        recognise().map_err(|error: Error| error.at(display_name(path)))
+    }
+}
+
+/// Reads a whole result file, recognised by its content. `-` is standard input. A sound file that
+/// holds no results gives [`ErrorKind::NotFound`](crate::error::ErrorKind).
 pub fn read(path: &Path, options: &ReadOptions, keep: Keep, progress: &Progress) -> Result<Reading> {
-    let format = Format::of_file(path, options, &known_names(results::FIELDS, options), progress)?;
-    let file = Assembler::new(options, keep, progress)?;
-    let reading = match format {
-        Format::Peer(peer) => peers::read(peer, file),
-        Format::Table(opened) => {
-            Sampled::of(opened, options).and_then(|table| match TableWriter::of(&table) {
-                Some(tool) => tool.read(table, path, file),
-                None => results::read(table, file),
-            })
-        }
+    read_for_app(path, options, &SavedMapping::default(), keep, progress)
+}
+
+/// As [`read`], with the mapping that an app has saved.
+pub fn read_for_app(
+    path: &Path,
+    options: &ReadOptions,
+    saved: &SavedMapping,
+    keep: Keep,
+    progress: &Progress,
+) -> Result<Reading> {
+    let assembler = |options| Assembler::new(options, saved, keep, progress);
+    let reading = match Source::open(path, options, saved, progress)? {
+        Source::Table(table, options) => results::read(table, assembler(options)?),
+        Source::PeerTable(tool, table) => tool.read(table, path, assembler(options.clone())?),
+        Source::Peer(peer) => peers::read(peer, assembler(options.clone())?),
     };
     reading.map_err(|error| error.at(display_name(path)))
 }

@@ -85,11 +85,24 @@ impl Workbench {
         keep: Keep,
         progress: &Progress,
     ) -> Result<Vec<FileRuns>> {
-        let readings = paths.par_iter().map(|path| import::read(path, &selection.reading, keep, progress));
-        let readings: Vec<_> = readings.collect::<Vec<_>>().into_iter().try_collect()?;
+        self.read_each(paths, selection, keep, progress).into_iter().collect()
+    }
+
+    pub(super) fn read_each(
+        &self,
+        paths: &[&Path],
+        selection: &Selection,
+        keep: Keep,
+        progress: &Progress,
+    ) -> Vec<Result<FileRuns>> {
+        let saved = self.saved_mapping(selection);
+        let readings: Vec<_> = paths
+            .par_iter()
+            .map(|path| import::read_for_app(path, &selection.reading, saved, keep, progress))
+            .collect();
         let (usual_app, mut clock) = (self.app_for_unnamed_runs(), Time::now().micros()..);
-        let mut files = Vec::new();
-        for (&path, reading) in paths.iter().zip(readings) {
+        let named = paths.iter().zip(readings).map(|(&path, reading)| {
+            let reading = reading?;
             let (label, is_alone) = (label(path, paths), reading.runs.len() == 1);
             let mut runs = Vec::new();
             for FileRun { name, fields, attempts } in reading.runs {
@@ -117,16 +130,16 @@ impl Workbench {
                 });
             }
             let notes = reading.notes.into_iter().map(|note| format!("{}: {note}", path.display())).collect();
-            files.push(FileRuns {
+            Ok(FileRuns {
                 path: path.into(),
                 runs,
                 texts: reading.texts,
                 rows: reading.rows,
                 mapping: reading.mapping,
                 notes,
-            });
-        }
-        Ok(files)
+            })
+        });
+        named.collect()
     }
 
     /// The only app there is, else the default one.

@@ -15,13 +15,13 @@ use super::{
     Workbench,
     baseline::Baselines,
     files::{FileSpec, NamedRun, check_name},
+    folders::OnFault,
     golden::change::GoldenChange,
     resolve::Selection,
 };
 use crate::{
     Error, Progress, Result,
     analysis::cases::ScoredRun,
-    import::Keep,
     model::{Run, TextSource},
     store::{NewRun, Snapshot, Transaction, content_digest},
 };
@@ -72,7 +72,7 @@ pub struct Imported {
 }
 
 impl Workbench {
-    /// Each name is `FILE` or `FILE#NAME`.
+    /// Each name is `FILE`, `FILE#NAME` or a folder.
     pub fn import(
         &self,
         names: &[&str],
@@ -89,11 +89,14 @@ impl Workbench {
         let paths: Vec<&Path> = specs.iter().map(|spec| &*spec.path).unique().collect();
         let mut imported = Imported::default();
         let mut runs = Vec::new();
-        for file in self.read_files(&paths, selection, Keep::Text, progress)? {
+        let files;
+        (files, imported.notes) = self.read_files_and_folders(&paths, selection, OnFault::Stop, progress)?;
+        for file in files {
             let names = specs.iter().filter(|spec| spec.path == file.path).map(|spec| spec.name.as_deref());
             let picked: Option<Result<Vec<_>>> =
                 names.map(|name| name.map(|name| file.pick(Some(name)))).collect();
-            let picked = picked.transpose()?;
+            // A file that was found in a folder has no name of its own among those given.
+            let picked = picked.transpose()?.filter(|picked| !picked.is_empty());
             let wanted = file
                 .runs
                 .into_iter()

@@ -5,6 +5,7 @@ pub mod baseline;
 pub mod cases;
 pub mod compare;
 mod files;
+mod folders;
 pub mod golden;
 pub mod import;
 mod loaded;

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::{
     Workbench,
     files::{FileRuns, FileSpec},
+    folders::OnFault,
     import::Incoming,
     loaded::no_such_run,
     locked,
@@ -79,11 +80,12 @@ impl Workbench {
         })
     }
 
-    /// Brings every run of these files into view, without storing anything in the workspace.
+    /// Brings every run of these files and folders into view, without storing anything in the workspace.
     pub fn browse(&self, paths: &[&Path], selection: &Selection, progress: &Progress) -> Result<Resolved> {
-        let mut files = self.read_files(paths, selection, Keep::Text, progress)?;
+        let (mut files, notes) = self.read_files_and_folders(paths, selection, OnFault::Note, progress)?;
         self.make_ids_unique(&mut files);
-        self.adopt(files, Keep::Text, progress)
+        let read = self.adopt(files, Keep::Text, progress)?;
+        Ok(Resolved { notes: [read.notes, notes].concat(), ..read })
     }
 
     fn make_ids_unique(&self, files: &mut [FileRuns]) {

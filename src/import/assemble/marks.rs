@@ -60,17 +60,20 @@ impl Criterion {
 type Criteria = IndexMap<Name, Criterion, RandomState>;
 
 /// A part of a name such as `exact_match,strict-match` will do, since `--criteria` splits at commas.
+fn is_meant(name: &str, wanted: &str) -> bool {
+    name.split(',').chain([name]).any(|part| squashed(part) == squashed(wanted))
+}
+
 fn for_named(
     criteria: &mut Criteria,
     wanted: &str,
     flag: &str,
     change: impl Fn(&mut Criterion),
 ) -> Result<()> {
-    let is_meant =
-        |name: &Name| name.split(',').chain([name.as_str()]).any(|part| squashed(part) == squashed(wanted));
     let has_exact = criteria.keys().any(|name| name == wanted);
-    let named =
-        criteria.iter_mut().filter(|(name, _)| if has_exact { *name == wanted } else { is_meant(name) });
+    let named = criteria
+        .iter_mut()
+        .filter(|(name, _)| if has_exact { *name == wanted } else { is_meant(name, wanted) });
     if named.map(|(_, criterion)| change(criterion)).count() > 0 {
         return Ok(());
     }
@@ -91,13 +94,15 @@ pub fn settle(runs: &mut [FileRun], file: &mut Assembler<'_>) -> Result<()> {
     criteria
         .iter_mut()
         .for_each(|(name, criterion)| criterion.is_side_measure = file.side_measures.contains(name));
-    if file.names_its_criteria && !file.options.criteria.is_empty() {
+    let options =
+        file.options.with_saved(file.saved, |wanted| criteria.keys().any(|name| is_meant(name, wanted)));
+    if file.names_its_criteria && !options.criteria.is_empty() {
         criteria.values_mut().for_each(|criterion| criterion.is_left_out = true);
-        for wanted in &file.options.criteria {
+        for wanted in &options.criteria {
             for_named(&mut criteria, wanted, "--criteria", |criterion| criterion.is_left_out = false)?;
         }
     }
-    for (wanted, mark) in &file.options.pass_at {
+    for (wanted, mark) in &options.pass_at {
         for_named(&mut criteria, wanted, "--pass-at", |criterion| {
             (criterion.pass_at, criterion.is_left_out) = (Some(*mark), false)
         })?;

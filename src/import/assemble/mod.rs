@@ -14,7 +14,7 @@ use itertools::Itertools;
 
 use self::{draft::Entry, runs::Groups, spool::Spool};
 use super::{
-    FileRun, Keep, ReadOptions, Reading, RunFields,
+    FileRun, Keep, ReadOptions, Reading, RunFields, SavedMapping,
     source::{Block, Job, Record, Unit, drive},
 };
 use crate::{
@@ -23,7 +23,8 @@ use crate::{
 };
 
 pub struct Assembler<'a> {
-    pub options: &'a ReadOptions,
+    pub options: ReadOptions,
+    saved: &'a SavedMapping,
     pub progress: &'a Progress,
     spool: Option<Spool>,
     groups: Groups,
@@ -44,9 +45,15 @@ pub struct Assembler<'a> {
 }
 
 impl<'a> Assembler<'a> {
-    pub fn new(options: &'a ReadOptions, keep: Keep, progress: &'a Progress) -> Result<Self> {
+    pub fn new(
+        options: ReadOptions,
+        saved: &'a SavedMapping,
+        keep: Keep,
+        progress: &'a Progress,
+    ) -> Result<Self> {
         Ok(Self {
             options,
+            saved,
             progress,
             spool: (keep == Keep::Text).then(Spool::new).transpose()?,
             groups: Groups::default(),

@@ -4,7 +4,7 @@ use std::{
     fs::File,
     os::unix::fs::FileExt,
     sync::{
-        Arc,
+        Arc, Mutex, PoisonError, Weak,
         atomic::{AtomicU64, Ordering::Relaxed},
     },
 };
@@ -79,6 +79,20 @@ pub struct SpoolFile {
 }
 
 impl SpoolFile {
+    /// Readings that are alive together share one file, or a folder of logs would use up the
+    /// process's file descriptors.
+    fn shared() -> Result<Arc<Self>> {
+        static CURRENT: Mutex<Weak<SpoolFile>> = Mutex::new(Weak::new());
+        let mut current = CURRENT.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(file) = current.upgrade() {
+            return Ok(file);
+        }
+        let file = tempfile::tempfile().or_cannot("write in", &std::env::temp_dir())?;
+        let file = Arc::new(Self { file, length: AtomicU64::new(0) });
+        *current = Arc::downgrade(&file);
+        Ok(file)
+    }
+
     /// Gives the offset at which the bytes start.
     pub fn append(&self, bytes: &[u8]) -> Result<u64> {
         let offset = self.length.fetch_add(bytes.len() as u64, Relaxed);
@@ -98,9 +112,12 @@ pub struct Spool {
 
 impl Spool {
     pub fn new() -> Result<Self> {
-        let file = tempfile::tempfile().or_cannot("write in", &std::env::temp_dir())?;
-        let file = Arc::new(SpoolFile { file, length: AtomicU64::new(0) });
-        Ok(Self { file, rows: Vec::new(), parts: HashMap::default(), added_scores: HashMap::default() })
+        Ok(Self {
+            file: SpoolFile::shared()?,
+            rows: Vec::new(),
+            parts: HashMap::default(),
+            added_scores: HashMap::default(),
+        })
     }
 
     pub fn file(&self) -> Arc<SpoolFile> {

@@ -32,7 +32,7 @@ pub fn read(mut document: Document, mut file: Assembler<'_>) -> Result<Reading> 
     }
     document.end()?;
     if file.is_empty() {
-        return Err(Error::new("this DeepEval run has no test cases").hint("Run the evaluation again."));
+        return Err(Error::not_found("this DeepEval run has no test cases").hint("Run the evaluation again."));
     }
     file.mapping.push("a DeepEval run: a criterion for each metric, judged by its own threshold".into());
     file.finish_as("deepeval", &fields)

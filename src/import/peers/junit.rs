@@ -67,7 +67,7 @@ pub fn read(stream: Stream, mut file: Assembler<'_>) -> Result<Reading> {
     };
     file.read_records(std::iter::from_fn(|| parser.block().transpose()), convert)?;
     if file.is_empty() {
-        return Err(Error::new("this XML file has no JUnit test cases")
+        return Err(Error::not_found("this XML file has no JUnit test cases")
             .hint("Write one with, for example, pytest --junitxml=FILE."));
     }
     file.mapping.push("JUnit XML: a case for each test, and a criterion for each test function".into());

@@ -92,6 +92,11 @@ impl Sampled {
         columns.into_iter().map(|(name, values)| Column { name, values }).collect()
     }
 
+    /// As if the file ended with the rows that have been read.
+    pub fn only_sample(self) -> Self {
+        Self { rest: Box::new(std::iter::empty()), ..self }
+    }
+
     pub fn into_jobs(self) -> Jobs {
         Box::new(self.blocks.into_iter().map(|block| Ok(Job::from(block))).chain(self.rest))
     }

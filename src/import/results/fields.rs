@@ -62,6 +62,8 @@ impl FieldKey for Key {
 }
 
 impl Key {
+    /// Any of these says which case a row is about.
+    pub const OF_A_CASE: [Self; 3] = [Self::CaseId, Self::Input, Self::Messages];
     /// These describe one score, and mean nothing in a row that has none of its own.
     pub const OF_A_SCORE: [Self; 6] =
         [Self::Value, Self::Threshold, Self::Hard, Self::Reason, Self::Evidence, Self::ScorerVersion];

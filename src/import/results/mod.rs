@@ -4,24 +4,26 @@ mod columns;
 mod fields;
 mod per_column;
 mod plan;
+mod preview;
 mod row;
 mod scores;
 
 pub use fields::FIELDS;
 use itertools::Itertools;
+pub use preview::{ColumnUse, Preview, PreviewColumn, preview};
 
 use self::{
-    fields::Key,
+    fields::{Key, Layout},
     plan::{Plan, Role},
 };
-use super::{Reading, assemble::Assembler, records::Sampled};
+use super::{ReadOptions, Reading, assemble::Assembler, records::Sampled};
 use crate::{Error, Result};
 
 pub fn read(table: Sampled, mut file: Assembler<'_>) -> Result<Reading> {
     if table.records().next().is_none() {
         return Err(Error::new("the file holds no rows").hint("Check the step that writes it."));
     }
-    let plan = Plan::new(&table, file.options)?;
+    let plan = Plan::new(&table, &file.options)?;
     let format = table.format;
     file.notes.extend(table.note.clone());
     file.mapping = plan.describe();
@@ -34,6 +36,17 @@ pub fn read(table: Sampled, mut file: Assembler<'_>) -> Result<Reading> {
     })?;
     plan.binding.check_all_seen()?;
     file.finish(format)
+}
+
+/// Whether the table names its cases, and says how they were answered or judged.
+pub fn seems_to_be(table: &Sampled, options: &ReadOptions) -> bool {
+    let mut plan = Plan::unchecked(table, options, Layout::of(&table.names));
+    let is_placed = plan.binding.check().is_ok() && plan.place_columns(table, options).is_ok();
+    let has_any = |keys: &[Key]| keys.iter().any(|&key| plan.binding.locator(key).is_some());
+    let has_scores = !plan.runs.is_empty()
+        || plan.others.iter().any(|other| matches!(other.role, Role::Criterion | Role::Measure));
+    has_any(&Key::OF_A_CASE)
+        && (!is_placed || has_scores || has_any(&[Key::Output, Key::Verdict, Key::Scores, Key::Criterion]))
 }
 
 impl Plan {

@@ -60,7 +60,7 @@ impl Plan {
         let mut plan = Self::unchecked(table, options, layout);
         plan.binding.check()?;
         plan.place_columns(table, options)?;
-        if [Key::CaseId, Key::Input, Key::Messages].iter().all(|&key| plan.binding.locator(key).is_none()) {
+        if Key::OF_A_CASE.iter().all(|&key| plan.binding.locator(key).is_none()) {
             return Err(plan.binding.missing("case_id or the input", "case_id"));
         }
         Ok(plan)

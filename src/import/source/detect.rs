@@ -1,10 +1,8 @@
 //! Recognises a file by its content.
 
-use std::{borrow::Cow, path::Path};
+use std::borrow::Cow;
 
-use super::{
-    Archive, BLOCK_BYTES, Jobs, Stream, csv::Csv, display_name, header::IsKnown, lines::Lines, parquet, xlsx,
-};
+use super::{Archive, BLOCK_BYTES, Jobs, Stream, csv::Csv, header::IsKnown, lines::Lines, parquet, xlsx};
 use crate::{
     Error, Progress, Result,
     import::{
@@ -49,16 +47,6 @@ fn table(format: &'static str, names: Vec<String>, jobs: Jobs) -> Opened {
 }
 
 impl Format {
-    pub fn of_file(
-        path: &Path,
-        options: &ReadOptions,
-        is_known: IsKnown<'_>,
-        progress: &Progress,
-    ) -> Result<Self> {
-        let stream = Stream::open(path, progress)?;
-        Self::of(stream, options, is_known, progress).map_err(|error| error.at(display_name(path)))
-    }
-
     pub fn of(
         stream: Stream,
         options: &ReadOptions,
@@ -152,10 +140,10 @@ impl Format {
             {
                 return Ok(Self::Peer(Peer::Promptfoo(Document::new(stream))));
             } else if opens("results", '{') && (has("configs") || has("group_subtasks")) {
-                return Err(Error::new("this is lm-evaluation-harness's summary, which holds no cases")
-                    .hint(
-                        "Open the samples_*.jsonl file beside it. lm_eval writes one with --log_samples.",
-                    ));
+                return Err(Error::not_found(
+                    "this is lm-evaluation-harness's summary, which holds no cases",
+                )
+                .hint("Open the samples_*.jsonl file beside it. lm_eval writes one with --log_samples."));
             }
             let holds_objects = |value: &str| {
                 value.strip_prefix('[').is_some_and(|rest| rest.trim_ascii_start().starts_with(['{', ']']))

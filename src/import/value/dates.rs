@@ -7,13 +7,14 @@ use jiff::{
     tz::Offset,
 };
 use regex::Regex;
-use strum::EnumString;
+use serde::{Deserialize, Serialize};
+use strum::{EnumString, IntoStaticStr};
 
 use super::{Dialect, Raw, quoted};
 use crate::{Error, Result, error::ErrorKind, model::Time};
 
 /// Whether 03/04/2026 is in April or in March.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, EnumString, serde::Serialize, serde::Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, EnumString, IntoStaticStr, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum DateOrder {

@@ -1,11 +1,12 @@
 //! Numbers as sheets show them: `0,5`, `1,234.5`, `1 234`, `85%`, `$0.02`.
 
-use strum::EnumString;
+use serde::{Deserialize, Serialize};
+use strum::{EnumString, IntoStaticStr};
 
 use super::{Dialect, Raw, quoted};
 use crate::{Error, Result, error::ErrorKind};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, EnumString, serde::Serialize, serde::Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, EnumString, IntoStaticStr, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Decimal {

@@ -82,7 +82,7 @@ fn members(archive: &mut Archive, entries: impl IntoIterator<Item = (usize, Entr
 fn finish(eval: Raw<'_>, status: Raw<'_>, mut file: Assembler<'_>) -> Result<Reading> {
     let status = status.word().unwrap_or("started".into());
     if file.is_empty() {
-        return Err(Error::new(format!("this Inspect log has no samples (its status is {status:?})"))
+        return Err(Error::not_found(format!("this Inspect log has no samples (its status is {status:?})"))
             .hint("Run the eval again to its end, and without --no-log-samples."));
     }
     let keys = [

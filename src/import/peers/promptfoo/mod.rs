@@ -19,7 +19,7 @@ pub fn read_json(mut document: Document, mut file: Assembler<'_>) -> Result<Read
     read_object(&mut document, &mut fields, &mut file, true)?;
     document.end()?;
     if file.is_empty() {
-        return Err(Error::new("this promptfoo file has no results").hint(
+        return Err(Error::not_found("this promptfoo file has no results").hint(
             "Write them with `promptfoo eval -o results.json`, or from code with `toEvaluateSummary()`.",
         ));
     }

@@ -18,14 +18,14 @@ pub use folder::Folder;
 pub use options::{ReadOptions, SavedMapping};
 pub use records::{Field, FieldKey, Records, Row};
 pub use results::{ColumnUse, Preview, PreviewColumn, preview};
-pub use source::display_name;
+pub use source::{Stream, display_name};
 pub use value::{DateOrder, Decimal, Raw, case_id, case_id_apart, fingerprint};
 
 use self::{
     assemble::Assembler,
     peers::TableWriter,
     records::{Sampled, known_names},
-    source::{Format, Peer, Stream},
+    source::{Format, Peer},
 };
 use crate::{
     Error, Progress, Result,

@@ -6,6 +6,8 @@ pub mod gate;
 pub mod golden;
 pub mod history;
 mod json_text;
+pub mod judges;
+pub mod labels;
 pub mod masking;
 pub mod online;
 pub mod pairing;
@@ -14,5 +16,6 @@ pub mod report;
 pub mod structure;
 pub mod summary;
 mod thresholds;
+pub mod wrong;
 
 pub use thresholds::Thresholds;

@@ -21,6 +21,12 @@ pub struct Thresholds {
     pub warning: f64,
     /// Criteria that are hard checks even where the results do not say so.
     pub hard: Vec<Name>,
+    /// A judge is uncalibrated with fewer labelled targets, or fewer that people failed.
+    pub judge_labels: usize,
+    pub judge_failures: usize,
+    /// A judge is trusted from this fail recall and this kappa.
+    pub judge_recall: f64,
+    pub judge_kappa: f64,
 }
 
 impl Default for Thresholds {
@@ -34,6 +40,10 @@ impl Default for Thresholds {
             healthy: 1.0,
             warning: 0.95,
             hard: Vec::new(),
+            judge_labels: 100,
+            judge_failures: 20,
+            judge_recall: 0.8,
+            judge_kappa: 0.6,
         }
     }
 }
@@ -51,6 +61,8 @@ impl Thresholds {
             ("max_left_out", self.max_left_out),
             ("healthy", self.healthy),
             ("warning", self.warning),
+            ("judge_recall", self.judge_recall),
+            ("judge_kappa", self.judge_kappa),
         ];
         if let Some((name, value)) = fractions.into_iter().find(|(_, value)| !(0.0..=1.0).contains(value)) {
             return Some(format!("{name} is {value}, and must be a fraction from 0 to 1"));

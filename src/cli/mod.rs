@@ -6,8 +6,10 @@ mod export;
 mod import;
 mod inspect;
 mod interrupt;
+mod judge;
 mod open;
 mod print;
+mod review;
 mod sql;
 mod upkeep;
 
@@ -46,6 +48,10 @@ enum Command {
     #[command(flatten)]
     Sql(sql::Command),
     #[command(flatten)]
+    Review(review::Command),
+    #[command(flatten)]
+    Judge(judge::Command),
+    #[command(flatten)]
     Export(export::Command),
     #[command(flatten)]
     Upkeep(upkeep::Command),
@@ -75,6 +81,8 @@ fn run() -> Result<Exit> {
         Command::Import(command) => command.run(&context),
         Command::Inspect(command) => command.run(&context),
         Command::Sql(command) => command.run(&context),
+        Command::Review(command) => command.run(&context),
+        Command::Judge(command) => command.run(&context),
         Command::Export(command) => command.run(&context),
         Command::Upkeep(command) => command.run(&context),
     }?;

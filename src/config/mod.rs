@@ -73,6 +73,8 @@ pub struct AppConfig {
     pub retries: Option<usize>,
     pub estimate: Option<TypicalCall>,
     pub reading: SavedMapping,
+    /// The reasons for which an operator's override becomes the expected value.
+    pub trusted_reasons: crate::analysis::wrong::overrides::TrustedReasons,
 }
 
 impl Config {

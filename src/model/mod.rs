@@ -5,6 +5,7 @@ mod check;
 mod golden;
 mod online;
 mod prompt;
+mod review;
 mod run;
 mod table;
 mod text;
@@ -15,6 +16,9 @@ pub use check::{Check, CheckKind};
 pub use golden::{CaseSource, GoldenCase, GoldenSet, GoldenVersion, Split};
 pub use online::{AbOutcome, Arm, Incident, OnlineScore, Release, SampleReason, ScoredTrace, Trace};
 pub use prompt::{PromptAction, PromptEvent, PromptVersion};
+pub use review::{
+    Cause, JudgeVerdict, JudgeVersion, Label, Override, Pick, Purpose, case_target, event_id, run_and_case,
+};
 pub use run::{Mode, Run, RunMeta, RunStatus, case_order};
 pub use table::{Cell, Table, Tone};
 pub use text::{AttemptText, Message, Payload, ScoreText, TextSource, ToolCall};

@@ -6,13 +6,16 @@ pub mod diff;
 mod document;
 pub mod gate;
 pub mod golden;
+pub mod judges;
 pub mod numbers;
 pub mod overview;
 pub mod report;
+pub mod review;
 pub mod runs;
 pub mod text;
 pub mod triage;
 pub mod upkeep;
+pub mod wrong;
 
 pub use document::{Block, Document, Layout};
 

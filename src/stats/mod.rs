@@ -1,10 +1,12 @@
 //! Statistics on plain numbers. Nothing here knows about runs or files.
 
+mod agreement;
 mod difference;
 mod misclassified;
 mod paired;
 mod proportion;
 
+pub use agreement::Confusion;
 pub use difference::{ClusteredRatio, Estimate, binomial_p};
 pub use misclassified::corrected_rate;
 pub use paired::{PairedTest, holm};

@@ -6,6 +6,7 @@ mod online;
 mod pins;
 mod prompts;
 mod purges;
+mod review;
 
 use arrow::{array::RecordBatch, datatypes::Schema};
 pub use pins::Pin;
@@ -27,6 +28,10 @@ pub(super) const RECORDS: &[RecordTable] = &[
     of::<crate::model::AbOutcome>(),
     of::<crate::model::Release>(),
     of::<crate::model::Incident>(),
+    of::<crate::model::Label>(),
+    of::<crate::model::JudgeVerdict>(),
+    of::<crate::model::Override>(),
+    of::<crate::model::Pick>(),
 ];
 
 /// What can be done with a table of records without knowing their type.

@@ -50,7 +50,7 @@ impl Snapshot {
         })
     }
 
-    fn connected(
+    pub(super) fn connected(
         &self,
         sql: &str,
         scope: &Scope,
@@ -82,7 +82,7 @@ impl Snapshot {
     }
 }
 
-fn stream(
+pub(super) fn stream(
     connection: &Connection,
     sql: &str,
     parameters: &[&dyn ToSql],

@@ -67,7 +67,7 @@ impl History {
 }
 
 /// Runs that name no version at all give no grounds for saying that nothing changed.
-fn same_version(a: &RunMeta, b: &RunMeta) -> bool {
+pub(super) fn same_version(a: &RunMeta, b: &RunMeta) -> bool {
     if a.prompt_version.is_some() {
         (&a.prompt_version, &a.model) == (&b.prompt_version, &b.model)
     } else {

@@ -3,6 +3,7 @@
 mod args;
 mod context;
 mod export;
+mod golden;
 mod import;
 mod inspect;
 mod interrupt;
@@ -54,6 +55,8 @@ enum Command {
     #[command(flatten)]
     Export(export::Command),
     #[command(flatten)]
+    Golden(golden::Command),
+    #[command(flatten)]
     Upkeep(upkeep::Command),
 }
 
@@ -84,6 +87,7 @@ fn run() -> Result<Exit> {
         Command::Review(command) => command.run(&context),
         Command::Judge(command) => command.run(&context),
         Command::Export(command) => command.run(&context),
+        Command::Golden(command) => command.run(&context),
         Command::Upkeep(command) => command.run(&context),
     }?;
     if context.owes_an_export() { Err(export::refusal(name)) } else { Ok(exit) }

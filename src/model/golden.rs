@@ -88,6 +88,12 @@ impl GoldenCase {
         [&self.checks[..], of_app].into_iter().find(|checks| !checks.is_empty()).unwrap_or(&*EXACT)
     }
 
+    /// What a search looks through.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        let payloads = [&self.input, &self.expected, &self.context, &self.metadata].into_iter().flatten();
+        [&self.case_id].into_iter().chain(&self.tags).map(Name::as_str).chain(payloads.map(Payload::as_str))
+    }
+
     /// The criteria that its checks score, each with whether that check is hard.
     pub fn criteria(&self, of_app: &[Check]) -> Vec<(Name, bool)> {
         let of_check = |check: &Check| match &check.kind {

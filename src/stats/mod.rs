@@ -2,12 +2,14 @@
 
 mod agreement;
 mod difference;
+mod means;
 mod misclassified;
 mod paired;
 mod proportion;
 
 pub use agreement::Confusion;
 pub use difference::{ClusteredRatio, Estimate, binomial_p};
+pub use means::higher_mean_p;
 pub use misclassified::corrected_rate;
 pub use paired::{PairedTest, holm};
 pub use proportion::{Rate, cases_to_detect, pass_hat_k, unpaired_detectable_drop};

@@ -1,4 +1,10 @@
 //! Questions about a golden set.
 
+pub mod coverage;
 pub mod diff;
+pub mod groups;
+pub mod health;
+pub mod quotes;
 pub mod smoke;
+pub mod standing;
+pub mod trends;

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use arrow::{array::AsArray, datatypes::UInt64Type};
 use foldhash::HashSet;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
@@ -95,6 +96,7 @@ impl CaseRow {
 
 impl Record for CaseRow {
     const TABLE: &'static str = "golden_cases";
+    const EXPIRES: bool = false;
 
     #[rustfmt::skip]
     fn columns() -> Columns {
@@ -127,6 +129,7 @@ pub struct VersionRow {
 
 impl Record for VersionRow {
     const TABLE: &'static str = "golden_versions";
+    const EXPIRES: bool = false;
 
     #[rustfmt::skip]
     fn columns() -> Columns {
@@ -145,12 +148,18 @@ impl Record for VersionRow {
         self.version.created_at
     }
 
+    /// Where two workspaces made the same version, both rows stay, so both agree on its age.
     fn identity(&self) -> impl Serialize {
-        self.key
+        &self.version
     }
 }
 
 impl Snapshot {
+    /// Those that have a golden set.
+    pub fn golden_apps(&self) -> Vec<String> {
+        self.segments(VersionRow::TABLE, &Scope::default()).map(|segment| &segment.app).unique().cloned().collect()
+    }
+
     /// Oldest first, so the last is the latest.
     pub fn golden_versions(&self, app: &str) -> Result<Vec<GoldenVersion>> {
         #[derive(Deserialize)]

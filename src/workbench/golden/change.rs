@@ -78,7 +78,7 @@ impl Workbench {
             }
             cases.swap_remove(&id);
             let case_id = if edited.case_id.is_empty() { id } else { edited.case_id };
-            let edited = GoldenCase { case_id, added_at: edited.added_at.or(original.added_at), ..edited };
+            let edited = succeeding(Some(original), GoldenCase { case_id, ..edited });
             cases.insert(case_id, edited).map_or(Ok(()), |_| Err(id_taken(case_id)))
         })
     }
@@ -131,11 +131,7 @@ pub fn replace_cases(
 ) -> Result<GoldenChange> {
     let (new, already_there) = identity::identified(new)?;
     let change = next_version(transaction, app, note, |cases| {
-        let aged = |case: GoldenCase| {
-            let added_at = case.added_at.or_else(|| cases.get(&case.case_id)?.added_at);
-            (case.case_id, GoldenCase { added_at, ..case })
-        };
-        *cases = new.into_iter().map(aged).collect();
+        *cases = new.into_iter().map(|case| (case.case_id, succeeding(cases.get(&case.case_id), case))).collect();
         Ok(())
     })?;
     Ok(GoldenChange { already_there, ..change })
@@ -181,6 +177,13 @@ pub fn add_cases(
         Ok(())
     })?;
     Ok(GoldenChange { already_there, ..change })
+}
+
+/// A case keeps its age, and the trace that it came from, so that a purge still finds it.
+fn succeeding(earlier: Option<&GoldenCase>, case: GoldenCase) -> GoldenCase {
+    let added_at = case.added_at.or_else(|| earlier?.added_at);
+    let target_id = case.target_id.or_else(|| earlier?.target_id.clone());
+    GoldenCase { added_at, target_id, ..case }
 }
 
 fn is_same_origin(known: &GoldenCase, new: &GoldenCase, content: Option<Name>) -> bool {

@@ -1,7 +1,9 @@
 //! Golden sets: finding and comparing versions here, and making new ones in [`change`].
 
 pub mod change;
+pub mod health;
 mod identity;
+pub mod leaks;
 pub mod read;
 
 use itertools::Itertools;
@@ -10,7 +12,7 @@ use serde::Serialize;
 use super::Workbench;
 use crate::{
     Error, Result,
-    analysis::golden::diff::{CaseEdit, edits},
+    analysis::golden::diff::{CaseEdit, Edit, edits},
     model::{GoldenSet, GoldenVersion, NameSet, Split},
 };
 
@@ -19,10 +21,32 @@ pub struct GoldenDiff {
     /// `None` before the first version.
     pub from: Option<String>,
     pub to: String,
+    pub added: usize,
+    pub changed: usize,
+    pub retired: usize,
     pub cases: Vec<CaseEdit>,
 }
 
 impl Workbench {
+    /// The app that was named, which must have a golden set, or else the only one that has.
+    pub fn golden_app(&self, named: Option<&str>) -> Result<String> {
+        let with_sets = self.store.snapshot()?.golden_apps();
+        match (named, &with_sets[..]) {
+            (None, [only]) => Ok(only.clone()),
+            (None, []) => Err(no_golden_set("this workspace")),
+            _ => Some(self.app(named)?).filter(|app| with_sets.contains(app)).ok_or_else(|| no_golden_set(named.unwrap_or_default())),
+        }
+    }
+
+    /// With several apps it must be named, since cases filed under a wrong one would never run.
+    pub fn app_for_new_cases(&self, named: Option<&str>) -> Result<String> {
+        match named {
+            Some(app) => Ok(app.into()),
+            None if self.apps()?.is_empty() => Ok(self.app_for_unnamed_runs()),
+            None => self.app(None),
+        }
+    }
+
     /// Oldest first, so the last is the latest.
     pub fn golden_versions(&self, app: &str) -> Result<Vec<GoldenVersion>> {
         self.store.snapshot()?.golden_versions(app)
@@ -45,8 +69,13 @@ impl Workbench {
         let after = self.golden_set(app, to)?;
         let from = from.or(after.version.parents.first().map(String::as_str));
         let before = from.map(|from| self.golden_set(app, Some(from))).transpose()?;
+        let cases = edits(before.as_ref().map_or(&[], |set| &set.cases), &after.cases);
+        let count = |kind| cases.iter().filter(|edit| edit.change == kind).count();
         Ok(GoldenDiff {
-            cases: edits(before.as_ref().map_or(&[], |set| &set.cases), &after.cases),
+            added: count(Edit::Added),
+            changed: count(Edit::Changed),
+            retired: count(Edit::Retired),
+            cases,
             from: before.map(|set| set.version.dataset_version),
             to: after.version.dataset_version,
         })

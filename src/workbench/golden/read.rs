@@ -55,7 +55,11 @@ impl Workbench {
         store: impl Fn(&mut Transaction, &str, Vec<GoldenCase>) -> Result<GoldenChange>,
     ) -> Result<Imported> {
         let mut by_app = BTreeMap::<String, Vec<GoldenCase>>::new();
-        let parse = |row: &Row, app: &str| Ok((app.to_owned(), case_of(row)?));
+        let usual_app = self.app_for_new_cases(files.selection.app.as_deref());
+        let parse = |row: &Row, app: &str| {
+            let app = if row.word("app").is_some() { app.to_owned() } else { usual_app.clone()? };
+            Ok((app, case_of(row)?))
+        };
         let read = self.read_records(files, FIELDS, parse, |cases| {
             cases.into_iter().for_each(|(app, case)| by_app.entry(app).or_default().push(case));
             Ok(())
@@ -85,12 +89,20 @@ pub fn cases_from_json(name: &str, json: impl Into<Vec<u8>>) -> Result<Vec<Golde
     Ok(cases)
 }
 
+/// The one case in a text that someone has edited.
+pub fn case_from_json(json: &str) -> Result<GoldenCase> {
+    let cases = cases_from_json("the case", json)?.into_iter();
+    cases.exactly_one().map_err(|_| Error::new("the text must hold one case").hint("Write it as one JSON object."))
+}
+
+/// A spreadsheet's cell can hold an object only as text, and the app must get it as an object.
+pub fn cell_value(raw: Raw) -> Option<Payload> {
+    let structure = matches!(raw, Raw::Text(_)).then(|| raw.structure()).flatten();
+    structure.map_or_else(|| raw.payload(), |json| Raw::Json(&json).payload())
+}
+
 fn case_of(row: &Row) -> Result<GoldenCase> {
-    // A spreadsheet's cell can hold an object only as text, and the app must get it as an object.
-    let value = |field: &str| match row.raw(field) {
-        Raw::Text(_) => row.structure(field).or_else(|| row.payload(field)),
-        _ => row.payload(field),
-    };
+    let value = |field: &str| cell_value(row.raw(field));
     let case = GoldenCase {
         case_id: row.name("case_id")?.unwrap_or_default(),
         input: value("input"),

@@ -1,0 +1,62 @@
+//! Golden cases as rows, and as the text that someone edits.
+
+use itertools::Itertools;
+use serde_json::Value;
+
+use crate::{
+    analysis::golden::standing::Standing,
+    model::{Cell, GoldenCase, Payload, Table, Tone},
+};
+
+/// A case's fields, under the names that an import reads.
+pub const FIELDS: [&str; 12] = [
+    "case_id", "split", "tags", "input", "expected", "context", "checks", "source", "added_at", "cause", "target_id", "metadata",
+];
+
+/// `name` is one of [`FIELDS`].
+pub fn field(case: &GoldenCase, name: &str) -> Cell {
+    match name {
+        "case_id" => case.case_id.into(),
+        "split" => <&str>::from(case.split).into(),
+        "tags" if !case.tags.is_empty() => case.tags.iter().join(", ").into(),
+        "input" => case.input.as_ref().into(),
+        "expected" => case.expected.as_ref().into(),
+        "context" => case.context.as_ref().into(),
+        "checks" if !case.checks.is_empty() => serde_json::to_string(&case.checks).map_or(Cell::Empty, Cell::Json),
+        "source" => <&str>::from(case.source).into(),
+        "added_at" => case.added_at.into(),
+        "cause" => case.cause.as_ref().into(),
+        "target_id" => case.target_id.as_ref().into(),
+        "metadata" => case.metadata.as_ref().into(),
+        _ => Cell::Empty,
+    }
+}
+
+/// Written to a file, it can be changed and imported again.
+pub fn table(cases: &[&GoldenCase]) -> Table {
+    Table::new("Cases", &FIELDS, cases.iter().map(|case| FIELDS.map(|name| field(case, name)).into()))
+}
+
+/// The one thing most worth knowing about a case.
+pub fn flag(standing: &Standing) -> Cell {
+    match standing {
+        _ if standing.never_passes() => Cell::Status("never passes", Tone::Bad),
+        Standing { flaky: true, .. } => Cell::Status("flaky", Tone::Warning),
+        Standing { duplicate_of: Some(_), .. } => Cell::Status("duplicate", Tone::Warning),
+        _ if standing.always_passes() => Cell::Status("always passes", Tone::Quiet),
+        _ => Cell::Empty,
+    }
+}
+
+/// Indented JSON, which reads back as exactly the same case.
+pub fn editable(case: &GoldenCase) -> String {
+    // A parser rounds numbers of many digits, so a value that it would change stays on one line.
+    let survives = |payload: &Payload| Payload::from_value(payload.to_value()).as_ref() == Some(payload);
+    let text = match [&case.input, &case.expected, &case.context, &case.metadata].into_iter().flatten().all(survives) {
+        true => serde_json::to_string(case)
+            .and_then(|json| serde_json::from_str::<Value>(&json))
+            .and_then(|value| serde_json::to_string_pretty(&value)),
+        false => serde_json::to_string_pretty(case),
+    };
+    text.unwrap_or_default() + "\n"
+}

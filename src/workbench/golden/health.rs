@@ -1,0 +1,46 @@
+//! Gathers what a golden set's health is worked out from: a bounded number of runs, and summaries.
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use crate::{
+    Result,
+    analysis::{
+        golden::health::{GoldenHealth, Survey},
+        history::HISTORY_RUNS,
+    },
+    model::Time,
+    store::{Scope, Snapshot, StoredRun},
+    workbench::Workbench,
+};
+
+/// The drops, in points, that health says the needed number of cases for.
+pub const USUAL_TARGETS: [f64; 3] = [5.0, 2.0, 1.0];
+
+impl Workbench {
+    /// Ages are counted from `as_of`.
+    pub fn golden_survey(&self, app: &str, version: Option<&str>, as_of: Time) -> Result<Survey> {
+        let snapshot = self.store.snapshot()?;
+        let load_runs = || full_runs(&snapshot, app)?.par_iter().rev().map(|run| self.loaded.load(run)).collect::<Result<_>>();
+        let (set, runs) = rayon::join(|| self.golden_set(app, version), load_runs);
+        Ok(Survey::new(set?, runs?, &self.config.app(app).checks, as_of))
+    }
+
+    pub fn golden_health(&self, survey: &Survey, targets: &[f64]) -> Result<GoldenHealth> {
+        let app = &survey.set.version.app;
+        let tags = self.production_tags(app, Time::MAX)?;
+        Ok(survey.health(&tags, &Default::default(), self.thresholds(app).z, targets))
+    }
+}
+
+/// A drop, in points, as someone types it.
+pub fn target_points(text: &str) -> Result<f64, &'static str> {
+    let points = text.trim().parse().ok().filter(|points| (0.01..=100.0).contains(points));
+    points.ok_or("a drop is a number of points from 0.01 to 100")
+}
+
+/// Newest first.
+fn full_runs(snapshot: &Snapshot, app: &str) -> Result<Vec<StoredRun>> {
+    let runs = snapshot.runs(Scope::app(app));
+    runs.filter_ok(|run| run.meta().can_be_baseline() && !run.is_scratch()).take(HISTORY_RUNS).try_collect()
+}

@@ -58,6 +58,17 @@ impl Workbench {
         files: RecordFiles,
         fields: &[Field],
         parse: impl Fn(&Row, &str) -> Result<T> + Sync,
+        take: impl FnMut(Vec<T>) -> Result<()>,
+    ) -> Result<Imported> {
+        self.read_some_records(files, fields, |row, app| parse(row, app).map(Some), take)
+    }
+
+    /// As [`Workbench::read_records`], for a `parse` that leaves some rows out.
+    pub fn read_some_records<T: Send>(
+        &self,
+        files: RecordFiles,
+        fields: &[Field],
+        parse: impl Fn(&Row, &str) -> Result<Option<T>> + Sync,
         mut take: impl FnMut(Vec<T>) -> Result<()>,
     ) -> Result<Imported> {
         let (usual_app, app_field) =
@@ -68,7 +79,8 @@ impl Workbench {
             check_name("app", app)?;
             let length =
                 |field| if let Raw::Json(text) | Raw::Text(text) = row.raw(field) { text.len() } else { 0 };
-            Ok(Some((parse(row, app)?, size_of::<T>() + (0..fields.len()).map(length).sum::<usize>())))
+            Ok(parse(row, app)?
+                .map(|record| (record, size_of::<T>() + (0..fields.len()).map(length).sum::<usize>())))
         };
         let (mut imported, mut batch, mut bytes) = (Imported::default(), Vec::new(), 0);
         for path in files.names.iter().unique().map(Path::new) {

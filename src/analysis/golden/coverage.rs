@@ -87,7 +87,8 @@ impl Part {
         }
         let traffic = Rate { passed: seen.map_or(0, |seen| seen.traces), total: production.traces };
         let failures = Rate { passed: seen.map_or(0, |seen| seen.failures), total: production.failures };
-        let exceeds = |share: Rate| share.fraction() - self.share >= SMALLEST_GAP && share.interval()[0] > self.share;
+        let exceeds =
+            |share: Rate| share.fraction() - self.share >= SMALLEST_GAP && share.interval()[0] > self.share;
         let shortfalls = [(Thin::Traffic, traffic), (Thin::Failures, failures)].into_iter();
         let thin = shortfalls.filter(|&(thin, share)| exceeds(share) && (is_tag || thin == Thin::Failures));
         Self {
@@ -107,10 +108,13 @@ pub fn coverage(
     all_cases: usize,
     production: &ProductionTags,
 ) -> Vec<Part> {
-    let mut by_name: IndexMap<_, _> = production.tags.iter().map(|seen| (seen.tag, (Some(seen), Vec::new()))).collect();
+    let mut by_name: IndexMap<_, _> =
+        production.tags.iter().map(|seen| (seen.tag, (Some(seen), Vec::new()))).collect();
     verdicts.for_each(|(name, verdict)| by_name.entry(name).or_default().1.push(verdict));
     by_name.sort_unstable_keys();
-    let parts = by_name.into_iter().map(|(name, (seen, verdicts))| Part::of(group(name), &verdicts, all_cases).beside(seen, production));
+    let parts = by_name
+        .into_iter()
+        .map(|(name, (seen, verdicts))| Part::of(group(name), &verdicts, all_cases).beside(seen, production));
     let gap = |part: &Part| part.thin_against().map_or(0.0, |share| share - part.share);
     parts.sorted_by(|a, b| gap(b).total_cmp(&gap(a)).then(b.cases.cmp(&a.cases))).collect()
 }

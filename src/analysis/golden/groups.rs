@@ -53,7 +53,9 @@ impl Group {
             Self::Duplicate => standing.duplicate_of.is_some(),
             Self::NotRun => standing.outcome().is_none(),
             Self::Failing => standing.outcome().is_some_and(|outcome| !outcome.passed()),
-            Self::FailingIn(run) => standing.marks.get(run).copied().flatten().is_some_and(|tally| !tally.passed()),
+            Self::FailingIn(run) => {
+                standing.marks.get(run).copied().flatten().is_some_and(|tally| !tally.passed())
+            }
             Self::FailingOn(name) => standing.criteria.contains(&(name, Some(false))),
             Self::Tag(tag) => case.tags.contains(&tag),
             Self::Untagged => case.tags.is_empty(),

@@ -76,11 +76,19 @@ impl Survey {
     }
 
     /// `targets` are the drops, in points, to say the needed number of cases for.
-    pub fn health(&self, tags: &ProductionTags, criteria: &ProductionTags, z: f64, targets: &[f64]) -> GoldenHealth {
+    pub fn health(
+        &self,
+        tags: &ProductionTags,
+        criteria: &ProductionTags,
+        z: f64,
+        targets: &[f64],
+    ) -> GoldenHealth {
         let GoldenSet { version, cases } = &self.set;
         let count = |group| self.cases(&[group]).count();
         let [recent, from_production] = [Group::Recent, Group::FromProduction].map(|group| self.part(group));
-        let by_tag = self.cases(&[]).flat_map(|(case, standing)| case.tags.iter().map(|&tag| (tag, verdict(standing))));
+        let by_tag = self
+            .cases(&[])
+            .flat_map(|(case, standing)| case.tags.iter().map(|&tag| (tag, verdict(standing))));
         let by_criterion = self.standings.iter().flat_map(|standing| standing.criteria.iter().copied());
         let sources = [CaseSource::Handwritten, CaseSource::Production, CaseSource::Incident];
         let ages = Group::AGES.into_iter().map(|age| self.part(age));
@@ -109,7 +117,13 @@ impl Survey {
             by_source: sources.map(|source| self.part(Group::Source(source))).into(),
             by_age: ages.filter(|part| part.cases > 0 || part.group != Group::AGES[0]).collect(),
             overfitting: Overfitting::of(cases, &self.standings, &self.runs),
-            sensitivity: Sensitivity::of(self.part(Group::All).rate(), &self.standings, &self.runs, z, targets),
+            sensitivity: Sensitivity::of(
+                self.part(Group::All).rate(),
+                &self.standings,
+                &self.runs,
+                z,
+                targets,
+            ),
         }
     }
 }

@@ -50,11 +50,15 @@ impl Standing {
 
 /// One for each of `cases`. `runs` are oldest first.
 pub fn standings(cases: &[GoldenCase], runs: &[Arc<ScoredRun>], app_checks: &[Check]) -> Vec<Standing> {
-    let hashes: Vec<_> = cases.par_iter().map(|case| [&case.input, &case.expected].map(|value| fingerprint(value.as_ref()))).collect();
+    let hashes: Vec<_> = cases
+        .par_iter()
+        .map(|case| [&case.input, &case.expected].map(|value| fingerprint(value.as_ref())))
+        .collect();
     let results: Vec<_> = runs.par_iter().map(|run| results_in(run, cases, &hashes)).collect();
     let standing = |(index, (case, duplicate_of)): (usize, (&GoldenCase, _))| {
         let results = results.iter().map(|of_run| of_run[index]).collect_vec();
-        let seen = || runs.iter().zip(&results).filter_map(|(run, result)| Some((run.meta(), (*result)?.tally)));
+        let seen =
+            || runs.iter().zip(&results).filter_map(|(run, result)| Some((run.meta(), (*result)?.tally)));
         let mut decided = seen().filter(|(_, tally)| tally.outcome().is_decided()).tuple_windows();
         let flipped = decided.any(|(a, b)| a.1.passed() != b.1.passed() && same_version(a.0, b.0));
         let names = match results.iter().flatten().rfind(|result| !result.criteria.is_empty()) {
@@ -85,7 +89,9 @@ fn results_in<'a>(run: &'a ScoredRun, cases: &[GoldenCase], hashes: &[[u64; 2]])
         let (then, now) = ([attempt.input_hash, attempt.expected_hash][field], hashes[index][field]);
         (then != 0 && now != 0).then_some(then == now)
     };
-    let comparable = (0..2).filter(|&field| (0..cases.len()).any(|index| agrees(index, field) == Some(true))).collect_vec();
+    let comparable = (0..2)
+        .filter(|&field| (0..cases.len()).any(|index| agrees(index, field) == Some(true)))
+        .collect_vec();
     let is_current = |index| comparable.iter().all(|&field| agrees(index, field) != Some(false));
     (0..cases.len()).map(|index| found[index].filter(|_| is_current(index))).collect()
 }
@@ -98,11 +104,17 @@ fn duplicates(cases: &[GoldenCase]) -> Vec<Option<Name>> {
         Some(if input.structure().is_some() {
             xxh3_64_with_seed(&fingerprint(Some(input)).to_le_bytes(), context)
         } else {
-            xxh3_64_with_seed(input.as_str().to_lowercase().split_whitespace().collect_vec().join(" ").as_bytes(), context)
+            xxh3_64_with_seed(
+                input.as_str().to_lowercase().split_whitespace().collect_vec().join(" ").as_bytes(),
+                context,
+            )
         })
     };
     let keys: Vec<_> = cases.par_iter().map(key).collect();
-    let groups = keys.iter().zip(cases).filter_map(|(key, case)| Some(((*key)?, case.case_id))).into_group_map();
-    let twin = |(key, case): (&Option<u64>, &GoldenCase)| groups[key.as_ref()?].iter().copied().find(|&id| id != case.case_id);
+    let groups =
+        keys.iter().zip(cases).filter_map(|(key, case)| Some(((*key)?, case.case_id))).into_group_map();
+    let twin = |(key, case): (&Option<u64>, &GoldenCase)| {
+        groups[key.as_ref()?].iter().copied().find(|&id| id != case.case_id)
+    };
     keys.iter().zip(cases).map(twin).collect()
 }

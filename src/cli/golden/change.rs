@@ -124,13 +124,19 @@ impl Change {
                 if !files.is_empty() {
                     let names: Vec<&str> = files.iter().map(String::as_str).collect();
                     let selection = reading.selection(&context.global);
-                    let files = RecordFiles { names: &names, selection: &selection, progress: &context.progress };
-                    return import::answer(context, &context.working(|_| workbench.add_cases_from(files, if_present))?);
+                    let files =
+                        RecordFiles { names: &names, selection: &selection, progress: &context.progress };
+                    return import::answer(
+                        context,
+                        &context.working(|_| workbench.add_cases_from(files, if_present))?,
+                    );
                 }
                 let app = workbench.app_for_new_cases(context.app())?;
                 workbench.add_golden_cases(&app, vec![case.into_case()?], if_present, "Added by hand")?
             }
-            Self::Retag { cases, add, remove, split } => workbench.retag_golden_cases(&app()?, &cases, &Retag { add, remove, split })?,
+            Self::Retag { cases, add, remove, split } => {
+                workbench.retag_golden_cases(&app()?, &cases, &Retag { add, remove, split })?
+            }
             Self::Retire { cases, note } => workbench.retire_golden_cases(&app()?, &cases, &note)?,
             Self::Merge => workbench.merge_golden_versions(&app()?)?,
         };

@@ -13,7 +13,10 @@ use crate::{
     analysis::golden::groups::Group,
     model::{CaseSource, Name, Split, Time, Tone},
     present::{Document, Layout, golden},
-    workbench::{golden::health::{USUAL_TARGETS, target_points}, search::matcher},
+    workbench::{
+        golden::health::{USUAL_TARGETS, target_points},
+        search::matcher,
+    },
 };
 
 #[derive(Subcommand)]
@@ -135,12 +138,19 @@ impl Command {
         let Self::Golden(command) = self;
         let workbench = &context.workbench;
         let app = || workbench.golden_app(context.app());
-        let survey = |Which { dataset_version, as_of }| workbench.golden_survey(&app()?, dataset_version.as_deref(), as_of.unwrap_or_else(Time::now));
+        let survey = |Which { dataset_version, as_of }| {
+            workbench.golden_survey(&app()?, dataset_version.as_deref(), as_of.unwrap_or_else(Time::now))
+        };
         match command {
             Golden::Change(change) => change.run(context),
             Golden::Health { which, detect } => {
-                let health = workbench.golden_health(&survey(which)?, if detect.is_empty() { &USUAL_TARGETS } else { &detect })?;
-                golden::fork(&workbench.golden_versions(&health.app)?).iter().for_each(|note| print::note(note));
+                let health = workbench.golden_health(
+                    &survey(which)?,
+                    if detect.is_empty() { &USUAL_TARGETS } else { &detect },
+                )?;
+                golden::fork(&workbench.golden_versions(&health.app)?)
+                    .iter()
+                    .for_each(|note| print::note(note));
                 context.answer(&health, || golden::health::document(&health))
             }
             Golden::List(List { only, tag, criterion, split, source, search, which }) => {
@@ -154,23 +164,29 @@ impl Command {
                 let (survey, groups) = (survey(which)?, groups.collect_vec());
                 let matcher = matcher(search.as_deref().unwrap_or_default())?;
                 let cases = survey.cases(&groups).map(|(case, _)| case);
-                let cases = cases.filter(|case| case.texts().any(|text| matcher.is_match(text))).collect_vec();
+                let cases =
+                    cases.filter(|case| case.texts().any(|text| matcher.is_match(text))).collect_vec();
                 context.answer(&cases, || Document::of(golden::cases::table(&cases)))
             }
             Golden::Versions => {
                 let versions = workbench.golden_versions(&app()?)?;
                 context.answer(&versions.iter().rev().collect_vec(), || {
-                    Document::of(golden::versions_table(&versions)).sentences(golden::fork(&versions), Some(Tone::Warning))
+                    Document::of(golden::versions_table(&versions))
+                        .sentences(golden::fork(&versions), Some(Tone::Warning))
                 })
             }
             Golden::Diff { old, new } => {
                 let diff = workbench.golden_diff(&app()?, old.as_deref(), new.as_deref())?;
                 context.answer(&diff, || {
-                    Document::default().heading(golden::diff_headline(&diff), None).table(golden::diff_table(&diff), Layout::Section(200))
+                    Document::default()
+                        .heading(golden::diff_headline(&diff), None)
+                        .table(golden::diff_table(&diff), Layout::Section(200))
                 })
             }
             Golden::Leaks { paths, encoding } => {
-                let report = context.working(|progress| workbench.golden_leaks(&app()?, &paths, encoding.as_deref(), progress))?;
+                let report = context.working(|progress| {
+                    workbench.golden_leaks(&app()?, &paths, encoding.as_deref(), progress)
+                })?;
                 golden::leak_notes(&report).iter().for_each(|note| print::note(note));
                 context.answer(&report.leaks, || golden::leaks(&report))?;
                 Ok(Exit::of_check(report.leaks.is_empty()))

@@ -10,7 +10,18 @@ use crate::{
 
 /// A case's fields, under the names that an import reads.
 pub const FIELDS: [&str; 12] = [
-    "case_id", "split", "tags", "input", "expected", "context", "checks", "source", "added_at", "cause", "target_id", "metadata",
+    "case_id",
+    "split",
+    "tags",
+    "input",
+    "expected",
+    "context",
+    "checks",
+    "source",
+    "added_at",
+    "cause",
+    "target_id",
+    "metadata",
 ];
 
 /// `name` is one of [`FIELDS`].
@@ -22,7 +33,9 @@ pub fn field(case: &GoldenCase, name: &str) -> Cell {
         "input" => case.input.as_ref().into(),
         "expected" => case.expected.as_ref().into(),
         "context" => case.context.as_ref().into(),
-        "checks" if !case.checks.is_empty() => serde_json::to_string(&case.checks).map_or(Cell::Empty, Cell::Json),
+        "checks" if !case.checks.is_empty() => {
+            serde_json::to_string(&case.checks).map_or(Cell::Empty, Cell::Json)
+        }
         "source" => <&str>::from(case.source).into(),
         "added_at" => case.added_at.into(),
         "cause" => case.cause.as_ref().into(),
@@ -52,7 +65,11 @@ pub fn flag(standing: &Standing) -> Cell {
 pub fn editable(case: &GoldenCase) -> String {
     // A parser rounds numbers of many digits, so a value that it would change stays on one line.
     let survives = |payload: &Payload| Payload::from_value(payload.to_value()).as_ref() == Some(payload);
-    let text = match [&case.input, &case.expected, &case.context, &case.metadata].into_iter().flatten().all(survives) {
+    let text = match [&case.input, &case.expected, &case.context, &case.metadata]
+        .into_iter()
+        .flatten()
+        .all(survives)
+    {
         true => serde_json::to_string(case)
             .and_then(|json| serde_json::from_str::<Value>(&json))
             .and_then(|value| serde_json::to_string_pretty(&value)),

@@ -46,7 +46,11 @@ pub fn versions_table(versions: &[GoldenVersion]) -> Table {
         let counts = [cases, added, changed, retired].map(|&count| count.into());
         itertools::chain!([dataset_version.into()], counts, [(*created_at).into(), note.into()]).collect()
     });
-    Table::new("Versions", &["version", "cases", "added", "changed", "retired", "created (UTC)", "note"], rows)
+    Table::new(
+        "Versions",
+        &["version", "cases", "added", "changed", "retired", "created (UTC)", "note"],
+        rows,
+    )
 }
 
 /// A warning, if the latest version lacks changes that another workspace made.
@@ -79,13 +83,25 @@ pub fn diff_headline(diff: &GoldenDiff) -> String {
 pub fn diff_table(diff: &GoldenDiff) -> Table {
     let rows_of = |edit: &CaseEdit| {
         let fields = if edit.fields.is_empty() { &["input"][..] } else { &edit.fields };
-        let value = |case: &Option<GoldenCase>, field| case.as_ref().map_or(Cell::Empty, |case| cases::field(case, field));
+        let value = |case: &Option<GoldenCase>, field| {
+            case.as_ref().map_or(Cell::Empty, |case| cases::field(case, field))
+        };
         let row = |&field: &&'static str| {
-            vec![edit.case_id.into(), edit.change.into(), field.into(), value(&edit.before, field), value(&edit.after, field)]
+            vec![
+                edit.case_id.into(),
+                edit.change.into(),
+                field.into(),
+                value(&edit.before, field),
+                value(&edit.after, field),
+            ]
         };
         fields.iter().map(row).collect_vec()
     };
-    Table::new("Changes", &["case", "change", "field", "before", "after"], diff.cases.iter().flat_map(rows_of))
+    Table::new(
+        "Changes",
+        &["case", "change", "field", "before", "after"],
+        diff.cases.iter().flat_map(rows_of),
+    )
 }
 
 pub fn leaks(report: &LeakReport) -> Document {
@@ -95,12 +111,17 @@ pub fn leaks(report: &LeakReport) -> Document {
     let document = Document::default();
     let document = match (heldout, leaked) {
         (0, _) => document
-            .heading(format!("Nothing to look for: {dataset_version} holds no case out."), Some(Tone::Warning))
+            .heading(
+                format!("Nothing to look for: {dataset_version} holds no case out."),
+                Some(Tone::Warning),
+            )
             .sentence("Hold some out with `flipside golden retag CASE_ID… --split heldout`."),
         (_, 0) => document.heading(format!("✓ No leak: searched {files} for {sought}."), Some(Tone::Good)),
         _ => document
             .heading(format!("✗ {} of {sought} leaked. Searched {files}.", count(leaked)), Some(Tone::Bad))
-            .sentence("Take each out of the file, or move it to the tune split with `flipside golden retag`."),
+            .sentence(
+                "Take each out of the file, or move it to the tune split with `flipside golden retag`.",
+            ),
     };
     let rows = leaks.iter().map(|leak| {
         let found = if leak.whole { "the whole input" } else { "a passage" };

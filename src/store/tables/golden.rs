@@ -157,7 +157,11 @@ impl Record for VersionRow {
 impl Snapshot {
     /// Those that have a golden set.
     pub fn golden_apps(&self) -> Vec<String> {
-        self.segments(VersionRow::TABLE, &Scope::default()).map(|segment| &segment.app).unique().cloned().collect()
+        self.segments(VersionRow::TABLE, &Scope::default())
+            .map(|segment| &segment.app)
+            .unique()
+            .cloned()
+            .collect()
     }
 
     /// Oldest first, so the last is the latest.

@@ -131,7 +131,8 @@ pub fn replace_cases(
 ) -> Result<GoldenChange> {
     let (new, already_there) = identity::identified(new)?;
     let change = next_version(transaction, app, note, |cases| {
-        *cases = new.into_iter().map(|case| (case.case_id, succeeding(cases.get(&case.case_id), case))).collect();
+        *cases =
+            new.into_iter().map(|case| (case.case_id, succeeding(cases.get(&case.case_id), case))).collect();
         Ok(())
     })?;
     Ok(GoldenChange { already_there, ..change })

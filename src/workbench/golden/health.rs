@@ -21,7 +21,13 @@ impl Workbench {
     /// Ages are counted from `as_of`.
     pub fn golden_survey(&self, app: &str, version: Option<&str>, as_of: Time) -> Result<Survey> {
         let snapshot = self.store.snapshot()?;
-        let load_runs = || full_runs(&snapshot, app)?.par_iter().rev().map(|run| self.loaded.load(run)).collect::<Result<_>>();
+        let load_runs = || {
+            full_runs(&snapshot, app)?
+                .par_iter()
+                .rev()
+                .map(|run| self.loaded.load(run))
+                .collect::<Result<_>>()
+        };
         let (set, runs) = rayon::join(|| self.golden_set(app, version), load_runs);
         Ok(Survey::new(set?, runs?, &self.config.app(app).checks, as_of))
     }

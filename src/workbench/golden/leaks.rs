@@ -42,7 +42,13 @@ pub struct LeakReport {
 
 impl Workbench {
     /// Each path is a file of any size, a folder, or `-`.
-    pub fn golden_leaks(&self, app: &str, paths: &[PathBuf], encoding: Option<&str>, progress: &Progress) -> Result<LeakReport> {
+    pub fn golden_leaks(
+        &self,
+        app: &str,
+        paths: &[PathBuf],
+        encoding: Option<&str>,
+        progress: &Progress,
+    ) -> Result<LeakReport> {
         let set = self.golden_set(app, None)?;
         let finder = QuoteFinder::new(&set.cases, |case| case.split == Split::Heldout, Strictness::PARAGRAPH);
         let files: Vec<_> = paths.iter().map(|path| files_in(path)).flatten_ok().try_collect()?;
@@ -60,7 +66,12 @@ impl Workbench {
             ..LeakReport::default()
         };
         for (path, quotes, read) in searched.collect::<Vec<_>>() {
-            let leak = |Quote { case_id, line, is_whole, .. }| Leak { case_id, path: path.clone(), line, whole: is_whole };
+            let leak = |Quote { case_id, line, is_whole, .. }| Leak {
+                case_id,
+                path: path.clone(),
+                line,
+                whole: is_whole,
+            };
             report.leaks.extend(quotes.into_iter().map(leak));
             report.unread.extend(read.err());
         }
@@ -75,7 +86,9 @@ impl Workbench {
     pub fn golden_quotes<'a>(&self, app: &str, text: &'a str) -> Result<Vec<(Name, &'a str)>> {
         let set = self.latest_golden_set(app)?.unwrap_or_default();
         let quotes = QuoteFinder::new(&set.cases, |_| true, Strictness::SENTENCE).find_in(text);
-        let passage = |quote: &Quote| text.get(quote.bytes.start as usize..quote.bytes.end as usize).unwrap_or_default();
+        let passage = |quote: &Quote| {
+            text.get(quote.bytes.start as usize..quote.bytes.end as usize).unwrap_or_default()
+        };
         Ok(quotes.iter().map(|quote| (quote.case_id, passage(quote))).collect())
     }
 }
@@ -85,9 +98,12 @@ fn files_in(path: &Path) -> Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.into()]);
     }
-    let is_wanted = |entry: &DirEntry| entry.depth() == 0 || ![".git", WORKSPACE_FOLDER].iter().any(|name| entry.file_name() == *name);
+    let is_wanted = |entry: &DirEntry| {
+        entry.depth() == 0 || ![".git", WORKSPACE_FOLDER].iter().any(|name| entry.file_name() == *name)
+    };
     let mut files = Vec::new();
-    for entry in WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_wanted) {
+    for entry in WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_wanted)
+    {
         match entry {
             Ok(entry) => files.extend(entry.file_type().is_file().then(|| entry.into_path())),
             Err(cause) => {
@@ -113,7 +129,10 @@ fn search_file(path: &Path, search: &mut Search, encoding: Option<&str>, progres
             rows.map(drop)
         }
         [b'P', b'K', 3, 4, ..] => search_zip(stream, search, progress).map_err(named),
-        [0xfd, b'7', b'z', b'X', ..] | [b'B', b'Z', b'h', _, b'1', b'A', ..] | [b'7', b'z', 0xbc, 0xaf, ..] | [4, 0x22, 0x4d, 0x18, ..] => {
+        [0xfd, b'7', b'z', b'X', ..]
+        | [b'B', b'Z', b'h', _, b'1', b'A', ..]
+        | [b'7', b'z', 0xbc, 0xaf, ..]
+        | [4, 0x22, 0x4d, 0x18, ..] => {
             Err(named(Error::new("it is packed in a way that Flipside cannot undo"))
                 .hint("Unpack it into a pipe, as in `xzcat FILE | flipside golden leaks -`."))
         }

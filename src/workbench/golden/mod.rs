@@ -34,7 +34,9 @@ impl Workbench {
         match (named, &with_sets[..]) {
             (None, [only]) => Ok(only.clone()),
             (None, []) => Err(no_golden_set("this workspace")),
-            _ => Some(self.app(named)?).filter(|app| with_sets.contains(app)).ok_or_else(|| no_golden_set(named.unwrap_or_default())),
+            _ => Some(self.app(named)?)
+                .filter(|app| with_sets.contains(app))
+                .ok_or_else(|| no_golden_set(named.unwrap_or_default())),
         }
     }
 

@@ -92,7 +92,9 @@ pub fn cases_from_json(name: &str, json: impl Into<Vec<u8>>) -> Result<Vec<Golde
 /// The one case in a text that someone has edited.
 pub fn case_from_json(json: &str) -> Result<GoldenCase> {
     let cases = cases_from_json("the case", json)?.into_iter();
-    cases.exactly_one().map_err(|_| Error::new("the text must hold one case").hint("Write it as one JSON object."))
+    cases
+        .exactly_one()
+        .map_err(|_| Error::new("the text must hold one case").hint("Write it as one JSON object."))
 }
 
 /// A spreadsheet's cell can hold an object only as text, and the app must get it as an object.

@@ -84,14 +84,23 @@ impl QuoteFinder {
             }
         }
         let sought = || inputs.iter().filter(|(_, ids)| !ids.is_empty());
-        let sharing = Sharing::new(sought().map(|(&input, _)| input), &inputs.keys().copied().collect_vec(), strictness);
+        let sharing = Sharing::new(
+            sought().map(|(&input, _)| input),
+            &inputs.keys().copied().collect_vec(),
+            strictness,
+        );
         for (input, ids) in sought() {
             let whole = [(&input.written[..], true), (&input.text[..], true)];
             let passages = sharing.passages(input).into_iter().map(|passage| (passage, false));
-            whole.into_iter().chain(passages).for_each(|(phrase, is_whole)| finder.add(phrase, ids, is_whole));
+            whole
+                .into_iter()
+                .chain(passages)
+                .for_each(|(phrase, is_whole)| finder.add(phrase, ids, is_whole));
         }
         let longest = finder.endings.values().flatten().copied().max().unwrap_or(FEWEST_WORDS);
-        finder.powers = std::iter::successors(Some(1_u64), |power| Some(power.wrapping_mul(BASE))).take(longest + 1).collect();
+        finder.powers = std::iter::successors(Some(1_u64), |power| Some(power.wrapping_mul(BASE)))
+            .take(longest + 1)
+            .collect();
         finder.sieve = vec![0; finder.endings.len().next_power_of_two()];
         for &ending in finder.endings.keys() {
             let (word, bit) = finder.place_in_sieve(ending);

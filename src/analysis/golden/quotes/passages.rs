@@ -49,11 +49,19 @@ pub struct Sharing {
 impl Sharing {
     /// The phrases of `wanted` are counted among `all`, which are distinct and include them.
     pub fn new<'a>(wanted: impl Iterator<Item = &'a Input>, all: &[&Input], strictness: Strictness) -> Self {
-        let phrases = |input: &'a Input| input.text.chunks_exact(strictness.block).chain(input.parts.iter().map(Vec::as_slice));
-        let mut counts: HashMap<_, _> = wanted.flat_map(phrases).map(|phrase| (phrase_hash(phrase), 0)).collect();
+        let phrases = |input: &'a Input| {
+            input.text.chunks_exact(strictness.block).chain(input.parts.iter().map(Vec::as_slice))
+        };
+        let mut counts: HashMap<_, _> =
+            wanted.flat_map(phrases).map(|phrase| (phrase_hash(phrase), 0)).collect();
         let found_in = |input: &&Input| {
             let phrases = input.text.windows(strictness.block).chain(input.parts.iter().map(Vec::as_slice));
-            phrases.map(phrase_hash).filter(|hash| counts.contains_key(hash)).sorted_unstable().dedup().collect_vec()
+            phrases
+                .map(phrase_hash)
+                .filter(|hash| counts.contains_key(hash))
+                .sorted_unstable()
+                .dedup()
+                .collect_vec()
         };
         for hash in all.par_iter().flat_map_iter(found_in).collect::<Vec<_>>() {
             *counts.entry(hash).or_default() += 1;
@@ -74,7 +82,8 @@ impl Sharing {
 
         let own_parts = input.parts.iter().map(Vec::as_slice).filter(|part| self.is_own(part)).collect_vec();
         let own_words: usize = own_parts.iter().map(|part| part.len()).sum();
-        let telling = own_parts.into_iter().filter(|part| part.len() >= LONG_PART_WORDS || 2 * part.len() > own_words);
+        let telling =
+            own_parts.into_iter().filter(|part| part.len() >= LONG_PART_WORDS || 2 * part.len() > own_words);
         stretches.chain(telling).collect()
     }
 }

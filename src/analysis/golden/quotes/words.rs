@@ -71,7 +71,8 @@ impl Words {
                         (word.hash, word.bytes.start) = (mix(0, letter.into()), offset + at as u64);
                         close(&mut word, at + length);
                     } else {
-                        word.hash = letter.to_lowercase().fold(word.hash, |hash, lower| mix(hash, lower.into()));
+                        word.hash =
+                            letter.to_lowercase().fold(word.hash, |hash, lower| mix(hash, lower.into()));
                     }
                     at += length;
                 }

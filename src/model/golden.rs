@@ -91,7 +91,11 @@ impl GoldenCase {
     /// What a search looks through.
     pub fn texts(&self) -> impl Iterator<Item = &str> {
         let payloads = [&self.input, &self.expected, &self.context, &self.metadata].into_iter().flatten();
-        [&self.case_id].into_iter().chain(&self.tags).map(Name::as_str).chain(payloads.map(Payload::as_str))
+        [&self.case_id]
+            .into_iter()
+            .chain(&self.tags)
+            .map(|name| -> &str { name })
+            .chain(payloads.map(Payload::as_str))
     }
 
     /// The criteria that its checks score, each with whether that check is hard.
@@ -144,7 +148,10 @@ impl GoldenSet {
     }
 
     pub fn case(&self, id: &str) -> Option<&GoldenCase> {
-        let found = self.cases.binary_search_by(|case| case_order(&case.case_id, id));
-        found.ok().map(|index| &self.cases[index])
+        self.position(id).map(|index| &self.cases[index])
+    }
+
+    pub fn position(&self, id: &str) -> Option<usize> {
+        self.cases.binary_search_by(|case| case_order(&case.case_id, id)).ok()
     }
 }

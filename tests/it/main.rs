@@ -1,6 +1,7 @@
 //! Every test, in one binary so that it links once.
 
 mod confidence;
+mod golden;
 mod import;
 mod masking;
 mod store;

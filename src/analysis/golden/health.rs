@@ -70,7 +70,12 @@ impl Survey {
         all.filter(|(case, standing)| groups.iter().all(|group| group.has(case, standing, self.as_of)))
     }
 
-    pub fn part(&self, group: Group) -> Part {
+    pub fn case(&self, id: &str) -> Option<(&GoldenCase, &Standing)> {
+        let index = self.set.position(id)?;
+        Some((&self.set.cases[index], &self.standings[index]))
+    }
+
+    fn part(&self, group: Group) -> Part {
         let verdicts = self.cases(&[group]).map(|(_, standing)| verdict(standing)).collect_vec();
         Part::of(group, &verdicts, self.set.cases.len())
     }

@@ -12,7 +12,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::{
     Error, Progress, Result,
-    analysis::golden::quotes::{Quote, QuoteFinder, Search, Strictness},
+    analysis::golden::quotes::{Quote, QuoteFinder, Search},
     import::{ReadOptions, Records, Stream, display_name},
     model::{Name, Split},
     workbench::{WORKSPACE_FOLDER, Workbench},
@@ -50,7 +50,7 @@ impl Workbench {
         progress: &Progress,
     ) -> Result<LeakReport> {
         let set = self.golden_set(app, None)?;
-        let finder = QuoteFinder::new(&set.cases, |case| case.split == Split::Heldout, Strictness::PARAGRAPH);
+        let finder = QuoteFinder::new(&set.cases, |case| case.split == Split::Heldout);
         let files: Vec<_> = paths.iter().map(|path| files_in(path)).flatten_ok().try_collect()?;
         let files = files.into_iter().unique().collect_vec();
         let searched = files.par_iter().with_max_len(1).map(|path| {
@@ -66,7 +66,7 @@ impl Workbench {
             ..LeakReport::default()
         };
         for (path, quotes, read) in searched.collect::<Vec<_>>() {
-            let leak = |Quote { case_id, line, is_whole, .. }| Leak {
+            let leak = |Quote { case_id, line, is_whole }| Leak {
                 case_id,
                 path: path.clone(),
                 line,
@@ -80,16 +80,6 @@ impl Workbench {
             Some(error) if report.leaks.is_empty() => Err(error.clone()),
             _ => Ok(report),
         }
-    }
-
-    /// The cases of any split that `text` quotes, each with the passage of `text` that does.
-    pub fn golden_quotes<'a>(&self, app: &str, text: &'a str) -> Result<Vec<(Name, &'a str)>> {
-        let set = self.latest_golden_set(app)?.unwrap_or_default();
-        let quotes = QuoteFinder::new(&set.cases, |_| true, Strictness::SENTENCE).find_in(text);
-        let passage = |quote: &Quote| {
-            text.get(quote.bytes.start as usize..quote.bytes.end as usize).unwrap_or_default()
-        };
-        Ok(quotes.iter().map(|quote| (quote.case_id, passage(quote))).collect())
     }
 }
 

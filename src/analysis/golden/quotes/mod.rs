@@ -1,12 +1,9 @@
 //! Finds golden cases' inputs, or passages of them, in other text of any length.
 
 mod passages;
-mod words;
+pub mod words;
 
-use std::{
-    io::{self, Read},
-    ops::Range,
-};
+use std::io::{self, Read};
 
 use foldhash::HashMap;
 use indexmap::IndexMap;
@@ -22,29 +19,13 @@ pub const FEWEST_WORDS: usize = 3;
 const BASE: u64 = 0xd6e8_feb8_6659_fd93;
 const BUFFER_BYTES: usize = 256 << 10;
 
-/// How much of a longer input must be quoted: `blocks` in a row, of `block` words each.
-#[derive(Debug, Clone, Copy)]
-pub struct Strictness {
-    block: usize,
-    blocks: usize,
-}
-
-impl Strictness {
-    /// For one prompt: some quotes of 8 words, and any of 11.
-    pub const SENTENCE: Self = Self { block: 4, blocks: 2 };
-    /// For a corpus, where a sentence recurs by chance: some quotes of 24 words, and any of 29.
-    pub const PARAGRAPH: Self = Self { block: 6, blocks: 4 };
-}
-
 /// Where a text quotes a case: all of its input if it does that anywhere, else the first passage.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Quote {
     pub case_id: Name,
     pub is_whole: bool,
     /// From 1.
     pub line: u64,
-    /// In a `&str`, these lie on character boundaries.
-    pub bytes: Range<u64>,
 }
 
 #[derive(Default)]
@@ -72,7 +53,7 @@ fn extended(hash: u64, word: u64) -> u64 {
 
 impl QuoteFinder {
     /// Looks for those of `cases` that are `wanted`. The others show what is mere boilerplate.
-    pub fn new(cases: &[GoldenCase], wanted: impl Fn(&GoldenCase) -> bool, strictness: Strictness) -> Self {
+    pub fn new(cases: &[GoldenCase], wanted: impl Fn(&GoldenCase) -> bool) -> Self {
         let read: Vec<_> = cases.par_iter().map(|case| case.input.as_ref().map(Input::of)).collect();
         let mut finder = Self::default();
         let mut inputs = IndexMap::<&Input, Vec<Name>, foldhash::fast::RandomState>::default();
@@ -84,11 +65,7 @@ impl QuoteFinder {
             }
         }
         let sought = || inputs.iter().filter(|(_, ids)| !ids.is_empty());
-        let sharing = Sharing::new(
-            sought().map(|(&input, _)| input),
-            &inputs.keys().copied().collect_vec(),
-            strictness,
-        );
+        let sharing = Sharing::new(sought().map(|(&input, _)| input), &inputs.keys().copied().collect_vec());
         for (input, ids) in sought() {
             let whole = [(&input.written[..], true), (&input.text[..], true)];
             let passages = sharing.passages(input).into_iter().map(|passage| (passage, false));
@@ -122,14 +99,6 @@ impl QuoteFinder {
         ((ending >> 32) as usize & (self.sieve.len() - 1), 1 << (ending >> 58))
     }
 
-    /// In order of case id.
-    pub fn find_in(&self, text: &str) -> Vec<Quote> {
-        let mut search = self.search();
-        search.read(text.as_bytes(), true);
-        search.quotes()
-    }
-
-    /// For text that comes in parts.
     pub fn search(&self) -> Search<'_> {
         let recent = vec![Start::default(); self.powers.len().next_power_of_two()];
         Search { finder: self, words: Words::default(), recent, seen: 0, hash: 0, found: NameMap::default() }
@@ -140,7 +109,6 @@ impl QuoteFinder {
 #[derive(Clone, Copy, Default)]
 struct Start {
     hash: u64,
-    byte: u64,
     line: u64,
 }
 
@@ -187,12 +155,12 @@ impl Search<'_> {
 
     fn push(&mut self, word: &Word) {
         let slot = self.seen & (self.recent.len() - 1);
-        self.recent[slot] = Start { hash: self.hash, byte: word.bytes.start, line: word.line };
+        self.recent[slot] = Start { hash: self.hash, line: word.line };
         (self.seen, self.hash) = (self.seen + 1, extended(self.hash, word.hash));
         let (_, ending) = self.last(FEWEST_WORDS);
         let (place, bit) = self.finder.place_in_sieve(ending);
         if self.finder.sieve[place] & bit != 0 {
-            self.record(ending, word.bytes.end);
+            self.record(ending);
         }
     }
 
@@ -203,16 +171,14 @@ impl Search<'_> {
     }
 
     #[cold]
-    fn record(&mut self, ending: u64, end: u64) {
+    fn record(&mut self, ending: u64) {
         for &length in self.finder.endings.get(&ending).into_iter().flatten() {
             let (start, hash) = self.last(length);
             for &(case_id, is_whole) in self.finder.phrases.get(&hash).into_iter().flatten() {
-                let quote = Quote { case_id, is_whole, line: start.line + 1, bytes: start.byte..end };
-                let known = self.found.entry(case_id).or_insert_with(|| quote.clone());
-                match (known.is_whole, is_whole) {
-                    (false, true) => *known = quote,
-                    (false, false) if start.byte <= known.bytes.end => known.bytes.end = end,
-                    _ => {}
+                let quote = Quote { case_id, is_whole, line: start.line + 1 };
+                let known = self.found.entry(case_id).or_insert(quote);
+                if is_whole && !known.is_whole {
+                    *known = quote;
                 }
             }
         }

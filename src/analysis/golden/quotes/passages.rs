@@ -6,9 +6,13 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use serde_json::Value;
 
-use super::{Strictness, phrase_hash, words};
+use super::{phrase_hash, words};
 use crate::model::Payload;
 
+/// A passage is [`BLOCKS`] blocks in a row: some quotes of 24 words hold one, and any of 29. A single
+/// sentence would recur in a large corpus by chance.
+const BLOCK_WORDS: usize = 6;
+const BLOCKS: usize = 4;
 /// A string of a structured input is a quote by itself from this length.
 const LONG_PART_WORDS: usize = 12;
 
@@ -43,19 +47,18 @@ impl Input {
 /// In how many inputs each phrase of interest stands.
 pub struct Sharing {
     counts: HashMap<u64, usize>,
-    strictness: Strictness,
 }
 
 impl Sharing {
     /// The phrases of `wanted` are counted among `all`, which are distinct and include them.
-    pub fn new<'a>(wanted: impl Iterator<Item = &'a Input>, all: &[&Input], strictness: Strictness) -> Self {
+    pub fn new<'a>(wanted: impl Iterator<Item = &'a Input>, all: &[&Input]) -> Self {
         let phrases = |input: &'a Input| {
-            input.text.chunks_exact(strictness.block).chain(input.parts.iter().map(Vec::as_slice))
+            input.text.chunks_exact(BLOCK_WORDS).chain(input.parts.iter().map(Vec::as_slice))
         };
         let mut counts: HashMap<_, _> =
             wanted.flat_map(phrases).map(|phrase| (phrase_hash(phrase), 0)).collect();
         let found_in = |input: &&Input| {
-            let phrases = input.text.windows(strictness.block).chain(input.parts.iter().map(Vec::as_slice));
+            let phrases = input.text.windows(BLOCK_WORDS).chain(input.parts.iter().map(Vec::as_slice));
             phrases
                 .map(phrase_hash)
                 .filter(|hash| counts.contains_key(hash))
@@ -66,7 +69,7 @@ impl Sharing {
         for hash in all.par_iter().flat_map_iter(found_in).collect::<Vec<_>>() {
             *counts.entry(hash).or_default() += 1;
         }
-        Self { counts, strictness }
+        Self { counts }
     }
 
     fn is_own(&self, phrase: &[u64]) -> bool {
@@ -75,10 +78,9 @@ impl Sharing {
 
     /// Stretches of which most is this input's alone, and its telling strings.
     pub fn passages<'a>(&self, input: &'a Input) -> Vec<&'a [u64]> {
-        let Strictness { block, blocks } = self.strictness;
-        let own = input.text.chunks_exact(block).map(|phrase| self.is_own(phrase)).collect_vec();
-        let starts = own.windows(blocks).positions(|own| 2 * own.iter().filter(|&&own| own).count() > blocks);
-        let stretches = starts.map(|start| &input.text[start * block..(start + blocks) * block]);
+        let own = input.text.chunks_exact(BLOCK_WORDS).map(|phrase| self.is_own(phrase)).collect_vec();
+        let starts = own.windows(BLOCKS).positions(|own| 2 * own.iter().filter(|&&own| own).count() > BLOCKS);
+        let stretches = starts.map(|start| &input.text[start * BLOCK_WORDS..(start + BLOCKS) * BLOCK_WORDS]);
 
         let own_parts = input.parts.iter().map(Vec::as_slice).filter(|part| self.is_own(part)).collect_vec();
         let own_words: usize = own_parts.iter().map(|part| part.len()).sum();

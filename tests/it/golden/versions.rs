@@ -1,0 +1,108 @@
+//! Making, comparing and merging versions.
+
+use serde_json::{Value, json};
+
+use super::{case, import_cases, listed};
+use crate::support::{Project, assert_has, results::merged};
+
+fn three_cases() -> Project {
+    let project = Project::new();
+    import_cases(&project, (0..3).map(|n| case(n, json!({ "expected": "yes" }))));
+    project
+}
+
+fn versions(project: &Project) -> Value {
+    project.json(&["golden", "versions"])
+}
+
+#[test]
+fn an_import_makes_a_version_only_when_something_changed() {
+    let project = three_cases();
+    import_cases(&project, (0..3).rev().map(|n| case(n, json!({ "expected": "yes" }))));
+    assert_has(&versions(&project), json!([{ "number": 1, "cases": 3 }]));
+
+    import_cases(
+        &project,
+        [(0, "yes"), (1, "no"), (3, "yes")].map(|(n, expected)| case(n, json!({ "expected": expected }))),
+    );
+    let changes = json!([
+        { "case_id": "c001", "change": "changed", "fields": ["expected"], "before": { "expected": "yes" }, "after": { "expected": "no" } },
+        { "case_id": "c002", "change": "retired" },
+        { "case_id": "c003", "change": "added" },
+    ]);
+    assert_has(&project.json(&["golden", "diff"])["cases"], changes);
+    assert_eq!(listed(&project, &["--dataset-version", "1"]), ["c000", "c001", "c002"]);
+}
+
+#[test]
+fn commands_add_retag_and_retire() {
+    let project = three_cases();
+    let add =
+        ["golden", "add", "--input", "Is it waterproof?", "--expected", "no", "--id", "new", "--tag", "a,b"];
+    assert_has(&project.json(&add), json!({ "is_new": true, "added": ["new"] }));
+    assert_has(&project.json(&add), json!({ "is_new": false, "already_there": ["new"] }));
+    project.text(&["golden", "retag", "new", "c000", "--add", "c", "--remove", "a", "--split", "heldout"]);
+    project.text(&["golden", "retire", "c001"]);
+    let cases = json!([{ "tags": ["c"], "split": "heldout" }, { "case_id": "c002", "split": "tune" }, { "tags": ["b", "c"] }]);
+    assert_has(&project.json(&["golden", "list"]), cases);
+    assert_eq!(listed(&project, &["--search", "is it water"]), ["new"]);
+    assert_has(
+        &project.json(&["golden", "diff", "1", "4"]),
+        json!({ "added": 1, "changed": 1, "retired": 1 }),
+    );
+}
+
+#[test]
+fn a_bad_change_stores_nothing() {
+    let project = three_cases();
+    assert!(project.error(&["golden", "retire", "c000", "c009"]).contains("c009"));
+    assert!(project.error(&["golden", "retire", "c000", "c001", "c002"]).contains("no cases"));
+    for (row, words) in [
+        (case(4, json!({ "split": "maybe" })), "split"),
+        (case(4, json!({ "checks": [{ "type": "command", "command": ["true"] }] })), "flipside.toml"),
+        (case(3, json!({ "expected": "other" })), "c003"),
+    ] {
+        project.write_jsonl("bad.jsonl", [case(3, json!({})), row]);
+        let message = project.error(&["import", "--kind", "cases", "bad.jsonl"]);
+        assert!(message.contains("bad.jsonl") && message.contains(words), "{message}");
+    }
+    assert_has(&versions(&project), json!([{ "number": 1 }]));
+}
+
+#[test]
+fn a_listed_set_imports_as_the_same_version() {
+    let project = Project::new();
+    let fields = json!({
+        "input": { "question": "=SUM(A1)", "n": 7 }, "expected": "007", "context": "two\nlines", "tags": ["a", "b"],
+        "checks": [{ "type": "contains", "value": "x", "hard": true }], "split": "heldout", "owner": "ops", "added_at": null,
+    });
+    import_cases(&project, [case(0, fields), case(1, json!({ "expected": "-5 points" }))]);
+    for file in ["set.json", "set.csv", "set.xlsx", "set.parquet"] {
+        project.text(&["golden", "list", "--to", file]);
+        project.text(&["import", "--kind", "cases", file]);
+        assert_eq!(
+            project.json(&["golden", "diff"])["from"],
+            Value::Null,
+            "{file}: {}",
+            project.text(&["golden", "diff"])
+        );
+    }
+}
+
+#[test]
+fn a_purged_trace_leaves_every_version_of_its_case() {
+    let project = Project::new();
+    let from_trace = json!({ "input": "my private question", "source": "production" });
+    import_cases(
+        &project,
+        [case(0, json!({})), case(1, merged(from_trace.clone(), &json!({ "target_id": "t-1" })))],
+    );
+    // This file has lost the trace's id.
+    import_cases(&project, [case(0, json!({})), case(1, merged(from_trace, &json!({ "expected": "no" })))]);
+    project.text(&["purge", "--trace", "t-1", "--yes"]);
+    assert_eq!(
+        project.json(&["sql", "SELECT DISTINCT case_id FROM golden_cases"]),
+        json!([{ "case_id": "c000" }])
+    );
+    assert_has(&project.json(&["golden", "health"]), json!({ "cases": 1, "purged": 1 }));
+}

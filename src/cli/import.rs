@@ -42,6 +42,12 @@ enum Kind {
     Results,
     /// Golden cases, which become the set's next version
     Cases,
+    /// People's PASS or FAIL on traces and results
+    Labels,
+    /// Judges' verdicts, to be set against labels
+    Verdicts,
+    /// Operators' corrections of answers
+    Overrides,
 }
 
 impl Command {
@@ -56,6 +62,9 @@ impl Command {
         let imported = context.working(|progress| match kind {
             Kind::Results => workbench.import(&names, &selection, run_id.as_deref(), progress),
             Kind::Cases => workbench.import_cases(files),
+            Kind::Labels => workbench.import_labels(files),
+            Kind::Verdicts => workbench.import_verdicts(files),
+            Kind::Overrides => workbench.import_overrides(files),
         })?;
         if deliver {
             let new = imported.runs.iter().filter(|id| !imported.unchanged.contains(id));

@@ -4,6 +4,7 @@ pub mod cases;
 pub mod confidence;
 pub mod gate;
 pub mod golden;
+pub mod harness;
 pub mod history;
 mod json_text;
 pub mod judges;

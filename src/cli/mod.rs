@@ -8,6 +8,11 @@ mod import;
 mod inspect;
 mod interrupt;
 mod judge;
+mod harness;
+mod import;
+mod inspect;
+mod interrupt;
+mod online;
 mod open;
 mod print;
 mod review;
@@ -47,6 +52,10 @@ enum Command {
     #[command(flatten)]
     Inspect(inspect::Command),
     #[command(flatten)]
+    Online(online::Command),
+    #[command(flatten)]
+    Harness(harness::Command),
+    #[command(flatten)]
     Sql(sql::Command),
     #[command(flatten)]
     Review(review::Command),
@@ -83,6 +92,8 @@ fn run() -> Result<Exit> {
         Command::Open(command) => command.run(&context),
         Command::Import(command) => command.run(&context),
         Command::Inspect(command) => command.run(&context),
+        Command::Online(command) => command.run(&context),
+        Command::Harness(command) => command.run(&context),
         Command::Sql(command) => command.run(&context),
         Command::Review(command) => command.run(&context),
         Command::Judge(command) => command.run(&context),

@@ -1,6 +1,7 @@
 //! `flipside.toml`. docs/configuration.md describes each setting.
 
 mod export;
+mod online;
 mod running;
 mod saving;
 
@@ -13,6 +14,7 @@ use std::{
 };
 
 pub use export::{Deliver, Sheets, secret_in};
+pub use online::{OnlineConfig, SeededBreak, Share};
 pub use running::{
     Argv, CommandCheckConfig, JudgeConfig, ModelConfig, Price, Provider, TargetConfig, Timeout, TypicalCall,
 };
@@ -54,6 +56,8 @@ pub struct AppConfig {
     pub main_branch: Option<String>,
     pub thresholds: Thresholds,
     pub deliver: Deliver,
+    pub online: OnlineConfig,
+    pub seeded: Vec<SeededBreak>,
     pub target: Option<TargetConfig>,
     /// Another tool's command, which writes a result file.
     pub rerun: Option<Argv>,

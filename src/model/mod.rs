@@ -10,6 +10,7 @@ mod run;
 mod table;
 mod text;
 mod time;
+mod trial;
 
 pub use attempt::{Attempt, Outcome, Score, Usage, Verdict};
 pub use check::{Check, CheckKind};
@@ -23,6 +24,7 @@ pub use run::{Mode, Run, RunMeta, RunStatus, case_order};
 pub use table::{Cell, Table, Tone};
 pub use text::{AttemptText, Message, Payload, ScoreText, TextSource, ToolCall};
 pub use time::Time;
+pub use trial::Trial;
 
 /// A short string that many rows share: a case id, a criterion or a tag. Interned, so it copies,
 /// hashes and compares for equality as a pointer does.

@@ -108,8 +108,9 @@ impl OnlineScore {
 }
 
 /// A trace with all of its scores, which may be none.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct ScoredTrace {
+    #[serde(flatten)]
     pub trace: Trace,
     pub scores: Vec<OnlineScore>,
 }

@@ -32,6 +32,12 @@ impl Time {
         Self(self.0.saturating_sub(self.0.rem_euclid(Self::MICROS_PER_DAY)))
     }
 
+    /// The last moment of its day.
+    #[must_use]
+    pub const fn end_of_day(self) -> Self {
+        Self(self.day().0.saturating_add(Self::MICROS_PER_DAY - 1))
+    }
+
     #[must_use]
     pub const fn plus_days(self, days: i64) -> Self {
         Self(self.0.saturating_add(days.saturating_mul(Self::MICROS_PER_DAY)))

@@ -2,12 +2,15 @@
 //! Nothing here computes a figure or writes anywhere.
 
 pub mod cases;
+pub mod deltas;
 pub mod diff;
 mod document;
 pub mod gate;
 pub mod golden;
 pub mod judges;
+pub mod harness;
 pub mod numbers;
+pub mod online;
 pub mod overview;
 pub mod report;
 pub mod review;

@@ -141,7 +141,10 @@ impl<'a> Baselines<'a> {
 
     /// The recorded gate if it still holds, and a new one otherwise.
     pub fn current_gate(&self, run: &StoredRun) -> Result<GateBrief> {
-        let baseline = self.of(run.meta())?;
+        self.gate_against(run, self.of(run.meta())?)
+    }
+
+    pub fn gate_against(&self, run: &StoredRun, baseline: Option<Baseline>) -> Result<GateBrief> {
         match run.recorded_gate() {
             Some(recorded) if recorded.basis == self.basis(run.meta(), baseline.as_ref()) => {
                 Ok(recorded.brief.clone())

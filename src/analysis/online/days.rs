@@ -211,6 +211,10 @@ impl DailyCounts {
         self.days.entry((day, version)).or_insert(OnlineDay { day, version, ..OnlineDay::default() })
     }
 
+    pub fn last_day(&self) -> Option<Time> {
+        self.days.keys().next_back().map(|&(day, _)| day)
+    }
+
     /// Oldest first.
     pub fn into_rows(self) -> (Vec<OnlineDay>, Vec<FacetDay>) {
         let counts_something =

@@ -69,6 +69,10 @@ impl Summary for DailyCounts {
         Ok(counts)
     }
 
+    fn last(&self) -> Option<Time> {
+        self.last_day()
+    }
+
     #[rustfmt::skip]
     fn into_tables(self) -> Result<Vec<(&'static str, RecordBatch)>> {
         let tally = || struct_of(vec![("passed", COUNT), ("failed", COUNT), ("errors", COUNT)]);
@@ -96,6 +100,16 @@ fn read_days<T: serde::de::DeserializeOwned>(
 }
 
 impl Snapshot {
+    /// The last day on which a trace of the app was served or scored.
+    pub fn last_online_day(&self, app: &str) -> Option<Time> {
+        self.summarised(
+            app,
+            |summary| Ok(Some(summary.contents.last)),
+            |counts: DailyCounts| counts.last_day(),
+        )
+        .ok()?
+    }
+
     /// Oldest first.
     pub fn online_days(&self, app: &str) -> Result<Vec<OnlineDay>> {
         self.online_days_within(app, Time::MIN..=Time::MAX)

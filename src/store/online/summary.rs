@@ -15,6 +15,7 @@ use super::{ab_tests::AbTests, select};
 use crate::{
     Result,
     analysis::online::days::DailyCounts,
+    model::Time,
     store::{
         Scope, Segment, Snapshot, Transaction,
         commit::Contents,
@@ -23,7 +24,7 @@ use crate::{
     },
 };
 
-pub trait Summary: Sized {
+pub trait Summary: Sized + Send {
     const FAMILY: &'static str;
     /// The table that it sums up.
     const OF: &'static str;
@@ -32,6 +33,11 @@ pub trait Summary: Sized {
 
     /// The summary in `stored` covers `old`; the result covers `new` as well.
     fn extend(stored: &Segment, old: &[Arc<Segment>], new: &[Arc<Segment>]) -> Result<Self>;
+
+    /// The last time that it tells of, if it tells of any.
+    fn last(&self) -> Option<Time> {
+        None
+    }
 
     fn into_tables(self) -> Result<Vec<(&'static str, RecordBatch)>>;
 }
@@ -87,22 +93,16 @@ fn update<S: Summary>(transaction: &mut Transaction) -> Result<()> {
         covering(&summaries, &rows).is_none().then_some((app, rows, summaries))
     });
     for some in stale.collect_vec().chunks(rayon::current_num_threads()) {
-        let renewed: Vec<_> = some
+        let renewed = some
             .par_iter()
-            .map(|(app, rows, summaries)| {
-                renew::<S>(summaries, &before.segments_of(S::OF, app), rows)?.into_tables()
-            })
-            .collect();
-        for ((app, rows, summaries), tables) in some.iter().zip(renewed) {
+            .map(|(app, rows, summaries)| renew::<S>(summaries, &before.segments_of(S::OF, app), rows));
+        for ((app, rows, summaries), summary) in some.iter().zip(renewed.collect::<Vec<_>>()) {
             summaries.iter().for_each(|summary| transaction.replace(summary));
             // Damaged rows must not stop other writes. With no summary, readers meet the damage.
-            let (Ok(tables), Some(newest)) = (tables, rows.iter().map(|segment| segment.contents.last).max())
-            else {
-                continue;
-            };
+            let Some(summary) = summary.ok().filter(|_| !rows.is_empty()) else { continue };
+            let mut contents = Contents::at(summary.last().unwrap_or_default());
             let mut writer = transaction.begin_segment(app, S::FAMILY, Sharing::None)?;
-            writer.write(&tables)?;
-            let mut contents = Contents::at(newest);
+            writer.write(&summary.into_tables()?)?;
             contents.marks.insert(mark(rows));
             transaction.add(writer, contents)?;
         }

@@ -14,7 +14,8 @@ use serde::{Deserialize, de::DeserializeOwned};
 use super::select::{self, among, by_trace_key, text};
 use crate::{
     Result,
-    model::{Name, OnlineScore, Outcome, ScoredTrace, Time, Trace},
+    analysis::online::days::{JudgeKey, Version},
+    model::{Name, OnlineScore, Outcome, ScoredTrace, Time, Trace, Verdict},
     store::{Record, Scope, Snapshot, parquet_read::Columns, records::trace_key},
 };
 
@@ -34,6 +35,8 @@ pub struct TraceFilter {
     pub model: Option<Name>,
     pub tag: Option<Name>,
     pub criterion: Option<Name>,
+    /// Its id and its version.
+    pub judge: Option<JudgeKey>,
     /// With a criterion, those that failed it.
     pub only_failed: bool,
 }
@@ -128,6 +131,8 @@ impl Snapshot {
             ("prompt_version", filter.prompt_version),
             ("model", filter.model),
             ("criterion", filter.criterion),
+            // A trace that several judges scored is counted under their joined names, which no row has.
+            ("judge_version", filter.judge.and_then(|judge| judge.1).filter(|name| !name.contains('+'))),
         ];
         let mut wanted = vec![("sample_reason", RANDOM)];
         wanted.extend(filter.only_failed.then_some(("verdict", FAIL)));
@@ -146,7 +151,15 @@ impl Snapshot {
             }
             Some(rows)
         })?;
-        self.load(found, limit, |found| !filter.only_failed || found.outcome() == Outcome::Fail)
+        self.load(found, limit, |found| {
+            // A row may have been replaced by a later score, so the whole trace has the last word.
+            let has_failed = OnlineScore::standing(&found.scores).any(|score| {
+                score.verdict == Verdict::Fail
+                    && filter.criterion.is_none_or(|name| score.criterion == Some(name))
+            });
+            (has_failed || !filter.only_failed)
+                && filter.judge.is_none_or(|judge| Version::of(&found.scores).judge() == judge)
+        })
     }
 
     fn load(

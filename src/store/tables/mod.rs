@@ -7,6 +7,7 @@ mod pins;
 mod prompts;
 mod purges;
 mod review;
+mod trials;
 
 use arrow::{array::RecordBatch, datatypes::Schema};
 pub use pins::Pin;
@@ -32,6 +33,7 @@ pub(super) const RECORDS: &[RecordTable] = &[
     of::<crate::model::JudgeVerdict>(),
     of::<crate::model::Override>(),
     of::<crate::model::Pick>(),
+    of::<crate::model::Trial>(),
 ];
 
 /// What can be done with a table of records without knowing their type.

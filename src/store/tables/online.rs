@@ -32,7 +32,7 @@ impl Record for Trace {
 
     /// Feedback often comes after the trace, so the same trace with other flags is another row.
     fn identity(&self) -> impl Serialize {
-        (&self.trace_id, self.thumbs_down, self.escalated, self.corrected)
+        (&self.trace_id, self.sample_reason, self.thumbs_down, self.escalated, self.corrected)
     }
 }
 

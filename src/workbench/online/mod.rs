@@ -1,3 +1,9 @@
 //! Production: taking its traces in, scoring them, and setting them beside offline results.
 
+mod deltas;
+mod harness;
+pub mod ingest;
+mod releases;
 mod report;
+
+pub use harness::SPEND_DAYS;

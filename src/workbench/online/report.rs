@@ -1,33 +1,79 @@
 //! The judged rate of production, and the traces behind it.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::RangeInclusive};
 
+use rayon::prelude::*;
 use serde::Deserialize;
 
 use crate::{
     Result,
     analysis::online::{
-        days::{Facet, Tally},
+        days::{Facet, OnlineDay, Tally},
+        report::{KnownErrors, OnlineReport, worst_first},
         tags::{self, ProductionTags},
     },
-    model::{Name, SampleReason, Time, Trace},
-    store::{Record, Scope, Snapshot},
+    model::{Name, SampleReason, ScoredTrace, Time, Trace},
+    store::{Record, Scope, Snapshot, online::TraceFilter},
     workbench::Workbench,
 };
 
 /// How many days of production stand for it as it is now.
 const TRAFFIC_DAYS: i64 = 90;
 
+/// How many days the rates by criterion and by tag cover.
+const BREAKDOWN_DAYS: i64 = 30;
+
 impl Workbench {
-    /// Over the 90 days that end with the newest data up to `as_of`.
+    /// Of one app or of all, over whole UTC days.
+    pub fn online_report(&self, app: Option<&str>, days: RangeInclusive<Time>) -> Result<OnlineReport> {
+        let (snapshot, days) = (self.store.snapshot()?, days.start().day()..=*days.end());
+        let of_app = |app: String| snapshot.online_days_within(&app, days.clone()).map(|rows| (app, rows));
+        let mut apps =
+            self.app_or_all(&snapshot, app)?.into_par_iter().map(of_app).collect::<Result<Vec<_>>>()?;
+        apps.retain(|(_, rows)| !rows.is_empty());
+        let mut report = OnlineReport::of(&apps, &self.known_errors(&apps)?);
+        if let ([(app, _)], Some(first), Some(last)) = (&apps[..], report.days.first(), report.days.last()) {
+            let since = last.day.plus_days(1 - BREAKDOWN_DAYS).max(first.day);
+            let facets = snapshot.online_facets(app, since..=last.day)?;
+            report.breakdown_since = Some(since);
+            report.by_criterion = worst_first(tags::totals(&facets, Facet::Criterion));
+            report.by_tag = worst_first(tags::totals(&facets, Facet::Tag));
+        }
+        Ok(report)
+    }
+
+    fn known_errors(&self, _apps: &[(String, Vec<OnlineDay>)]) -> Result<KnownErrors> {
+        Ok(KnownErrors::new())
+    }
+
+    /// The newest scored traces of the random sample, with their text.
+    pub fn sampled_traces(
+        &self,
+        scope: &Scope,
+        filter: &TraceFilter,
+        limit: usize,
+    ) -> Result<Vec<ScoredTrace>> {
+        self.store.snapshot()?.sampled_traces(scope, filter, limit)
+    }
+
     pub fn production_tags(&self, app: &str, as_of: Time) -> Result<ProductionTags> {
+        self.production_shares(app, Facet::Tag, as_of)
+    }
+
+    /// Over the 90 days that end with the newest data up to `as_of`.
+    pub fn production_shares(&self, app: &str, facet: Facet, as_of: Time) -> Result<ProductionTags> {
         let snapshot = self.store.snapshot()?;
         let mut days = snapshot.online_days_within(app, Time::MIN..=as_of)?;
         days.retain(|day| day.sample.total() > 0);
-        let Some(last) = days.last().map(|row| row.day) else { return unscored_tags(&snapshot, app, as_of) };
+        let Some(last) = days.last().map(|row| row.day) else {
+            return match facet {
+                Facet::Tag => unscored_tags(&snapshot, app, as_of),
+                Facet::Criterion => Ok(ProductionTags::default()),
+            };
+        };
         let window = last.plus_days(1 - TRAFFIC_DAYS)..=last;
         let all = days.iter().filter(|row| window.contains(&row.day)).map(|row| row.sample).sum();
-        Ok(ProductionTags::of(all, tags::totals(&snapshot.online_facets(app, window)?, Facet::Tag)))
+        Ok(ProductionTags::of(all, tags::totals(&snapshot.online_facets(app, window)?, facet)))
     }
 }
 

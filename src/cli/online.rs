@@ -1,0 +1,139 @@
+//! `online` and `deltas`.
+
+use clap::{Args, Subcommand};
+use serde_json::json;
+
+use super::{
+    Context, Exit,
+    args::{Reading, or_all},
+    print,
+};
+use crate::{
+    Result,
+    config::Share,
+    model::{Name, Time},
+    present::{self, Document, Layout, numbers::count},
+    store::{Scope, online::TraceFilter},
+    workbench::{online::ingest::Keeping, records::RecordFiles},
+};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Sample production traces, judge them, and see their pass rate
+    #[command(subcommand)]
+    Online(Online),
+    /// Each release's offline change beside its change in production
+    Deltas {
+        /// How many releases to list; 0 for all
+        #[arg(long, value_name = "N", default_value_t = 50)]
+        limit: usize,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum Online {
+    /// Read traces, and keep a repeatable random sample and every flagged one, masked
+    Sample {
+        /// Plain, or packed with gzip or zstd. `-` is standard input
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<String>,
+        /// The share to keep, as 0.01 or 1% [default: the app's online.sample_rate, else 1%]
+        #[arg(long, value_name = "SHARE")]
+        rate: Option<Share>,
+        #[command(flatten)]
+        reading: Reading,
+    },
+    /// The pass rate of the random sample, by version, criterion, tag and day
+    Report(Days),
+    /// The scored traces of the random sample, newest first
+    Traces(Traces),
+}
+
+#[derive(Args)]
+pub struct Days {
+    /// The first day, in UTC
+    #[arg(long, value_name = "DATE")]
+    since: Option<Time>,
+    /// The last day, in UTC
+    #[arg(long, value_name = "DATE")]
+    until: Option<Time>,
+}
+
+#[derive(Args)]
+pub struct Traces {
+    /// Only those that failed
+    #[arg(long)]
+    failed: bool,
+    /// Only those of this prompt version
+    #[arg(long, value_name = "VERSION")]
+    prompt: Option<Name>,
+    /// Only those of this model
+    #[arg(long)]
+    model: Option<Name>,
+    /// Only those with this tag
+    #[arg(long)]
+    tag: Option<Name>,
+    /// Only those scored on this criterion
+    #[arg(long)]
+    criterion: Option<Name>,
+    #[command(flatten)]
+    days: Days,
+    /// How many to list; 0 for all
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    limit: usize,
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        match self {
+            Self::Online(Online::Sample { files, rate, reading }) => sample(context, &files, rate, reading),
+            Self::Online(Online::Report(Days { since, until })) => {
+                let days = since.unwrap_or(Time::MIN)..=until.unwrap_or(Time::MAX);
+                let report = context.workbench.online_report(context.app(), days)?;
+                context.answer(&report, || present::online::document(&report))
+            }
+            Self::Online(Online::Traces(args)) => traces(context, &args),
+            Self::Deltas { limit } => deltas(context, or_all(limit)),
+        }
+    }
+}
+
+fn sample(context: &Context, files: &[String], rate: Option<Share>, reading: Reading) -> Result<Exit> {
+    let names: Vec<&str> = files.iter().map(String::as_str).collect();
+    let selection = reading.selection(&context.global);
+    let (imported, kept) = context.working(|progress| {
+        let files = RecordFiles { names: &names, selection: &selection, progress };
+        context.workbench.import_traces(files, Keeping::Sample(rate))
+    })?;
+    for (path, mapping) in imported.mappings.iter().filter(|(_, mapping)| !mapping.is_empty()) {
+        print::note(&format!("{}:\n  {}", path.display(), mapping.join("\n  ")));
+    }
+    imported.notes.iter().for_each(|note| print::note(note));
+    let (rows, stored) = (imported.rows, imported.stored.unwrap_or_default());
+    let answer = json!({ "rows": rows, "kept": kept.kept, "random": kept.random, "flagged": kept.flagged, "stored": stored });
+    context
+        .answer(&answer, || Document::default().sentences(present::online::sampled(rows, kept, stored), None))
+}
+
+fn traces(context: &Context, args: &Traces) -> Result<Exit> {
+    let &Traces { failed, prompt, model, tag, criterion, days: Days { since, until }, limit } = args;
+    let app = context.app().map(|app| context.workbench.app(Some(app))).transpose()?;
+    let scope = Scope { app, since: since.map(Time::day), until: until.map(Time::end_of_day) };
+    let filter =
+        TraceFilter { prompt_version: prompt, model, tag, criterion, only_failed: failed, judge: None };
+    let found = context.workbench.sampled_traces(&scope, &filter, or_all(limit))?;
+    context.answer(&found, || match found.len() {
+        0 => Document::default().sentence("No scored trace of the random sample matches."),
+        _ => Document::default().table(present::online::traces_table(&found), Layout::Records),
+    })
+}
+
+fn deltas(context: &Context, limit: usize) -> Result<Exit> {
+    let find = |progress: &_| context.workbench.deltas(context.app(), limit.saturating_add(1), progress);
+    let mut deltas = context.working(find)?;
+    if deltas.len() > limit {
+        deltas.truncate(limit);
+        print::note(&format!("These are the newest {} releases. --limit 0 lists them all.", count(limit)));
+    }
+    context.answer(&deltas, || present::deltas::document(&deltas))
+}

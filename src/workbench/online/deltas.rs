@@ -1,0 +1,136 @@
+//! Offline against online, release by release.
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::releases::standing;
+use crate::{
+    ErrorKind, Progress, Result,
+    analysis::{
+        online::deltas::{Delta, Finding, WINDOW_DAYS, Warning},
+        online::tags::TagGap,
+        summary::GateBrief,
+    },
+    model::{NameMap, Release, Time},
+    store::Snapshot,
+    workbench::{
+        Workbench,
+        baseline::{Baseline, Baselines},
+        loaded::stored,
+    },
+};
+
+impl Workbench {
+    /// Of one app or of all, newest first. An A/B test whose release was never imported is listed too.
+    pub fn deltas(&self, app: Option<&str>, limit: usize, progress: &Progress) -> Result<Vec<Delta>> {
+        let snapshot = self.store.snapshot()?;
+        let baselines = Baselines::new(self, &snapshot, &[]);
+        let of_app = |app: &String| self.deltas_of(app, &snapshot, &baselines, limit, progress);
+        let deltas = self.app_or_all(&snapshot, app)?.par_iter().map(of_app).collect::<Result<Vec<_>>>()?;
+        Ok(deltas
+            .into_iter()
+            .flatten()
+            .sorted_by_key(|delta| newest_first(delta.released_at))
+            .take(limit)
+            .collect())
+    }
+
+    fn deltas_of(
+        &self,
+        app: &str,
+        snapshot: &Snapshot,
+        baselines: &Baselines,
+        limit: usize,
+        progress: &Progress,
+    ) -> Result<Vec<Delta>> {
+        let (mut releases, tests) = (standing::<Release>(snapshot, Some(app))?, snapshot.ab_tests(app)?);
+        for release in releases.iter_mut().filter(|release| release.released_at.is_none()) {
+            release.released_at = snapshot.run(&release.run_id)?.map(|run| run.meta().created_at);
+        }
+        let times = releases.iter().filter_map(|release| release.released_at).collect_vec();
+        let unreleased =
+            tests.iter().filter(|test| releases.iter().all(|release| test.release != release.release));
+        let named = unreleased.map(|test| (test.release.as_str(), None));
+        let named = named.chain(releases.iter().map(|release| (&*release.release, Some(release))));
+        let time_of = |release: Option<&Release>| release.and_then(|release| release.released_at);
+        let shown = named
+            .sorted_by_key(|&(name, release)| (newest_first(time_of(release)), Reverse(name)))
+            .take(limit)
+            .collect_vec();
+
+        let oldest = shown.iter().filter_map(|&(_, release)| time_of(release)).min().unwrap_or(Time::MAX);
+        let days = snapshot.online_days_within(app, oldest.day().plus_days(-WINDOW_DAYS)..=Time::MAX)?;
+        let config = self.config.app(app);
+        let delta_of = |(name, release): (&str, Option<&Release>)| {
+            progress.check()?;
+            let mut delta = Delta {
+                release: name.into(),
+                app: app.into(),
+                released_at: time_of(release),
+                run_id: release.map(|release| release.run_id.clone()),
+                ..Delta::default()
+            };
+            let mut no_offline = |cause: String| delta.warnings.push(Warning::NoOfflineChange { cause });
+            match release.map(|release| self.gate_of_release(release, snapshot, baselines)) {
+                Some(Ok(gate)) => delta.set_offline(gate),
+                Some(Err(error)) if error.kind == ErrorKind::NotFound => no_offline(error.message),
+                Some(Err(error)) => return Err(error),
+                None => no_offline("no imported release names its run".into()),
+            }
+            match tests.iter().find(|test| test.release == name) {
+                Some(test) => delta.set_ab_test(test, config.online.treatment_share.fraction()),
+                None => delta.set_before_and_after(&days, &times),
+            }
+            delta.decide(config.thresholds.z);
+            if delta.finding == Finding::Diverge {
+                delta.tag_gaps = self.tag_gaps(&delta)?;
+            }
+            Ok(delta)
+        };
+        shown.into_par_iter().map(delta_of).collect()
+    }
+
+    pub(super) fn gate_of_release(
+        &self,
+        release: &Release,
+        snapshot: &Snapshot,
+        baselines: &Baselines,
+    ) -> Result<GateBrief> {
+        let run = stored(snapshot, &release.run_id)?;
+        // A baseline that was pinned later says nothing about this release.
+        let recorded = run.recorded_gate().and_then(|gate| gate.brief.baseline_run_id.as_ref());
+        let is_pinned = baselines.pinned(&run.meta().app)?.is_some();
+        let named = release.baseline_run_id.as_ref().or(recorded.filter(|_| is_pinned));
+        match named {
+            Some(id) => baselines.gate_against(&run, Some(Baseline::Stored(stored(snapshot, id)?))),
+            None => baselines.current_gate(&run),
+        }
+    }
+
+    /// Production up to a week after the release, against the cases that its run had.
+    fn tag_gaps(&self, delta: &Delta) -> Result<Vec<TagGap>> {
+        let Some(run_id) = &delta.run_id else { return Ok(Vec::new()) };
+        let until = delta.released_at.map_or(Time::MAX, |at| at.plus_days(WINDOW_DAYS));
+        let mut production = self.production_tags(&delta.app, until)?;
+        if production.traces == 0 {
+            production = self.production_tags(&delta.app, Time::MAX)?;
+        }
+        let (run, mut cases_by_tag) = (self.load(run_id)?, NameMap::default());
+        for case in &run.cases {
+            let tags = run.attempts(case).iter().flat_map(|attempt| &attempt.tags).unique();
+            tags.for_each(|&tag| *cases_by_tag.entry(tag).or_default() += 1);
+        }
+        Ok(production.gaps(&cases_by_tag, run.cases.len()))
+    }
+
+    pub(super) fn app_or_all(&self, snapshot: &Snapshot, app: Option<&str>) -> Result<Vec<String>> {
+        app.map_or_else(|| Ok(snapshot.apps()), |app| self.app(Some(app)).map(|app| vec![app]))
+    }
+}
+
+/// A test with no known release is most likely still running.
+fn newest_first(released_at: Option<Time>) -> Reverse<Time> {
+    Reverse(released_at.unwrap_or(Time::MAX))
+}

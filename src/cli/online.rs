@@ -9,12 +9,15 @@ use super::{
     print,
 };
 use crate::{
-    Result,
+    Error, Result,
     config::Share,
     model::{Name, Time},
     present::{self, Document, Layout, numbers::count},
     store::{Scope, online::TraceFilter},
-    workbench::{online::ingest::Keeping, records::RecordFiles},
+    workbench::{
+        online::{ingest::Keeping, score::Stopped},
+        records::RecordFiles,
+    },
 };
 
 #[derive(Subcommand)]
@@ -43,10 +46,25 @@ pub enum Online {
         #[command(flatten)]
         reading: Reading,
     },
+    /// Judge the kept traces that have no verdict yet. Run it again to resume
+    Score(Score),
     /// The pass rate of the random sample, by version, criterion, tag and day
     Report(Days),
     /// The scored traces of the random sample, newest first
     Traces(Traces),
+}
+
+#[derive(Args)]
+pub struct Score {
+    /// Only estimate the cost
+    #[arg(long)]
+    dry_run: bool,
+    /// Score at most this many traces; 0 for all
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    limit: usize,
+    /// Stop before spending more than this
+    #[arg(long, value_name = "USD")]
+    max_cost: Option<f64>,
 }
 
 #[derive(Args)]
@@ -87,6 +105,7 @@ impl Command {
     pub fn run(self, context: &Context) -> Result<Exit> {
         match self {
             Self::Online(Online::Sample { files, rate, reading }) => sample(context, &files, rate, reading),
+            Self::Online(Online::Score(args)) => score(context, &args),
             Self::Online(Online::Report(Days { since, until })) => {
                 let days = since.unwrap_or(Time::MIN)..=until.unwrap_or(Time::MAX);
                 let report = context.workbench.online_report(context.app(), days)?;
@@ -113,6 +132,27 @@ fn sample(context: &Context, files: &[String], rate: Option<Share>, reading: Rea
     let answer = json!({ "rows": rows, "kept": kept.kept, "random": kept.random, "flagged": kept.flagged, "stored": stored });
     context
         .answer(&answer, || Document::default().sentences(present::online::sampled(rows, kept, stored), None))
+}
+
+fn score(context: &Context, args: &Score) -> Result<Exit> {
+    if args.max_cost.is_some_and(|usd| usd.is_nan() || usd < 0.0) {
+        return Err(Error::new("--max-cost is an amount of 0 or more"));
+    }
+    let workbench = &context.workbench;
+    let plan =
+        context.working(|progress| workbench.plan_scoring(context.app(), or_all(args.limit), progress))?;
+    let estimate = present::online::estimate(plan.estimate, &plan.without_checks);
+    if args.dry_run {
+        return context.answer(&plan.estimate, || Document::default().sentences(estimate, None));
+    }
+    estimate.iter().for_each(|sentence| print::note(sentence));
+    let scored = context.working(|progress| workbench.score_planned(&plan, args.max_cost, progress))?;
+    context.answer(&scored, || Document::default().sentences(present::online::scored(&scored), None))?;
+    match scored.stopped {
+        Some(Stopped::Cancelled) => Err(Error::cancelled()),
+        Some(Stopped::Outage { cause }) => Err(present::online::outage(&cause)),
+        Some(Stopped::MaxCost) | None => Ok(Exit::Success),
+    }
 }
 
 fn traces(context: &Context, args: &Traces) -> Result<Exit> {

@@ -16,6 +16,8 @@ pub enum SampleReason {
     Escalated,
     ThumbsDown,
     Corrected,
+    /// Neither in the sample nor flagged, and scored because someone asked.
+    Requested,
 }
 
 /// One production request. Its text is masked before it is stored.

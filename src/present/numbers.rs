@@ -56,6 +56,11 @@ pub fn time(time: Time) -> String {
     time.timestamp().strftime("%Y-%m-%d %H:%M").to_string()
 }
 
+/// In UTC.
+pub fn day(time: Time) -> String {
+    time.timestamp().strftime("%Y-%m-%d").to_string()
+}
+
 /// Text is returned as it is: pass the result through [`text`](super::text) for a terminal.
 pub fn cell(cell: &Cell) -> Cow<'_, str> {
     match *cell {

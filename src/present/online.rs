@@ -4,17 +4,21 @@ use itertools::Itertools;
 
 use super::{
     Document, Layout,
-    numbers::{count, day, interval, percent},
-    text::plural,
+    numbers::{count, day, interval, percent, usd},
+    text::{plural, some_of},
 };
 use crate::{
+    Error,
     analysis::online::{
         days::Version,
         report::{Judged, NamedRate, OnlineReport},
     },
     model::{Cell, OnlineScore, ScoredTrace, Table, Tone, Verdict},
     stats::Estimate,
-    workbench::online::ingest::Kept,
+    workbench::online::{
+        ingest::Kept,
+        score::{ScoreEstimate, Scored, Stopped},
+    },
 };
 
 pub const HOW_TO_FILL: &str = "No production trace is scored yet. Keep a sample with `flipside online sample FILE` \
@@ -160,6 +164,52 @@ pub fn sampled(rows: usize, kept: Kept, new: usize) -> Vec<String> {
         (new < kept.kept).then(|| format!("{} of them were stored already.", count(kept.kept - new)));
     let next = (new > 0).then(|| "`flipside online score` judges them.".into());
     itertools::chain!([read], repeats, next).collect()
+}
+
+pub fn estimate(estimate: ScoreEstimate, without_checks: &[String]) -> Vec<String> {
+    let (traces, calls) = (plural(estimate.traces, "trace"), plural(estimate.judge_calls, "judge call"));
+    let work = match estimate.cost_usd {
+        _ if estimate.traces == 0 => "No kept trace waits to be scored.".into(),
+        _ if estimate.judge_calls == 0 => format!("Scoring {traces} calls no judge."),
+        Some(cost) => format!("Scoring {traces} takes {calls}, and should cost about {}.", usd(cost)),
+        None => format!(
+            "Scoring {traces} takes {calls}. The cost is unknown, since a judge's model has no price."
+        ),
+    };
+    let skipped = (!without_checks.is_empty()).then(|| {
+        format!("Left out, for want of a check that can score production: {}.", some_of(without_checks, 6))
+    });
+    [work].into_iter().chain(skipped).collect()
+}
+
+pub fn scored(scored: &Scored) -> Vec<String> {
+    let Scored { tally, cost_usd, unpriced_calls, left, .. } = *scored;
+    let cost = match unpriced_calls {
+        0 => format!("It cost {}", usd(cost_usd)),
+        calls if cost_usd == 0.0 => format!("The cost of {} is unknown", plural(calls, "call")),
+        _ => format!("It cost at least {}", usd(cost_usd)),
+    };
+    let (passed, failed) = (count(tally.passed), count(tally.failed));
+    let why = if scored.stopped == Some(Stopped::MaxCost) { "Stopped at the cost limit" } else { "Stopped" };
+    let sentences = [
+        (scored.scored > 0).then(|| {
+            format!("Scored {}: {passed} passed and {failed} failed. {cost}.", plural(scored.scored, "trace"))
+        }),
+        (tally.errors > 0).then(|| {
+            format!(
+                "A scorer failed on {}, which the next scoring tries again.",
+                plural(tally.errors, "trace")
+            )
+        }),
+        (left > 0).then(|| {
+            format!("{why} with {} left. `flipside online score` goes on from here.", plural(left, "trace"))
+        }),
+    ];
+    sentences.into_iter().flatten().collect()
+}
+
+pub fn outage(cause: &str) -> Error {
+    Error::new(format!("a scorer keeps failing: {cause}")).hint("Put that right, and score again.")
 }
 
 /// The scores that count and did not pass.

@@ -24,6 +24,12 @@ pub struct Tally {
 }
 
 impl Tally {
+    pub fn of(outcome: Outcome) -> Self {
+        let mut tally = Self::default();
+        tally.count(outcome, Step::Add);
+        tally
+    }
+
     pub fn total(self) -> usize {
         self.passed + self.failed + self.errors
     }

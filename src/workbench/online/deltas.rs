@@ -7,12 +7,13 @@ use rayon::prelude::*;
 
 use super::releases::standing;
 use crate::{
-    ErrorKind, Progress, Result,
+    Progress, Result,
     analysis::{
         online::deltas::{Delta, Finding, WINDOW_DAYS, Warning},
         online::tags::TagGap,
         summary::GateBrief,
     },
+    error::ErrorKind,
     model::{NameMap, Release, Time},
     store::Snapshot,
     workbench::{

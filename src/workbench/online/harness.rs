@@ -7,12 +7,13 @@ use rayon::prelude::*;
 
 use super::releases::standing;
 use crate::{
-    Error, ErrorKind, Result,
+    Error, Result,
     analysis::{
         cases::ScoredRun,
         gate::Decision,
         harness::{self, DaySpend, FalseAlarms, HarnessReport, IncidentStatus, SeededBreaks, Spend},
     },
+    error::ErrorKind,
     model::{Incident, Payload, Release, Time, Trial},
     store::{Scope, Snapshot},
     workbench::{Workbench, baseline::Baselines},

@@ -9,12 +9,13 @@ use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
-    Error, ErrorKind, Result,
+    Error, Result,
     analysis::{
         masking::TraceMask,
         online::sampling::{Flags, sample_reason},
     },
     config::Share,
+    error::ErrorKind,
     import::{Field, Row},
     model::{Name, OnlineScore, SampleReason, Time, Trace},
     present::text::plural,

@@ -5,5 +5,6 @@ mod harness;
 pub mod ingest;
 mod releases;
 mod report;
+pub mod score;
 
 pub use harness::SPEND_DAYS;

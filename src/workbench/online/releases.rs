@@ -272,7 +272,7 @@ impl Workbench {
     ) -> Result<impl Fn(&Row, &str, &str) -> Name + Sync + use<'a>> {
         let releases = standing::<Release>(&self.store.snapshot()?, None)?;
         let apps =
-            releases.into_iter().map(|release| (release.release, Name::from(release.app))).into_group_map();
+            releases.into_iter().map(|release| (release.release, Name::from(&release.app))).into_group_map();
         Ok(move |row: &Row, release: &str, otherwise: &str| match apps.get(release).map(Vec::as_slice) {
             Some(&[only]) if !names_its_app(files, row) => only,
             _ => otherwise.into(),

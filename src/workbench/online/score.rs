@@ -1,0 +1,360 @@
+//! Scores kept traces with the checks and judges that offline runs use.
+
+use std::{
+    cell::Cell,
+    time::{Duration, Instant},
+};
+
+use futures_util::{StreamExt, future::ready, stream};
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::ingest::MaskedTrace;
+use crate::{
+    Error, Progress, Result,
+    analysis::online::days::Tally,
+    error::ErrorKind,
+    model::{
+        Check, CheckKind, GoldenCase, Name, OnlineScore, Outcome, SampleReason, ScoredTrace, Time, Trace,
+        Verdict,
+    },
+    net,
+    runner::{
+        protocol::Response,
+        scoring::{Graded, Scorer, Subject},
+    },
+    workbench::Workbench,
+};
+
+/// How many traces' text is in memory at once.
+const TRACES_A_BATCH: usize = 4096;
+const USUAL_CONCURRENCY: usize = 16;
+/// At most this much paid work is lost when the process is killed.
+const SAVE_EVERY: Duration = Duration::from_secs(2);
+/// So many scorer errors in a row are an outage, which should not be recorded against every trace.
+const ERRORS_IN_A_ROW: usize = 20;
+/// The criterion that a request with no output fails.
+const ANSWERED: &str = "answered";
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct ScoreEstimate {
+    pub traces: usize,
+    pub judge_calls: usize,
+    /// `None` when a judge's model has no price.
+    pub cost_usd: Option<f64>,
+}
+
+/// What waits to be scored. Making one calls nothing.
+pub struct ScorePlan {
+    apps: Vec<(AppScorer, Vec<String>)>,
+    pub estimate: ScoreEstimate,
+    /// Apps whose traces wait, but which have no check that fits production.
+    pub without_checks: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Stopped {
+    Cancelled,
+    MaxCost,
+    Outage { cause: String },
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Scored {
+    pub scored: usize,
+    #[serde(flatten)]
+    pub tally: Tally,
+    /// Of the calls whose cost is known.
+    pub cost_usd: f64,
+    pub unpriced_calls: usize,
+    /// Those of the plan that were not reached.
+    pub left: usize,
+    pub stopped: Option<Stopped>,
+}
+
+struct AppScorer {
+    app: String,
+    checks: Vec<Check>,
+    scorer: Scorer,
+    concurrency: usize,
+}
+
+/// A trace as scorers see it, with the checks that have no verdict on it yet.
+struct Task {
+    found: ScoredTrace,
+    case: GoldenCase,
+    response: Response,
+    /// What each of its judge calls should cost.
+    calls: Vec<Option<f64>>,
+}
+
+fn judge_name(check: &Check) -> Option<&str> {
+    if let CheckKind::Judge { name } = &check.kind { Some(name) } else { None }
+}
+
+/// Production has no expected values, and tells nothing of an agent's end state.
+fn fits_production(check: &Check) -> bool {
+    match &check.kind {
+        CheckKind::Exact { value, .. }
+        | CheckKind::Contains { value, .. }
+        | CheckKind::NotContains { value, .. } => value.is_some(),
+        CheckKind::Regex { pattern } => pattern.is_some(),
+        CheckKind::Number { value, .. } => value.is_some(),
+        CheckKind::JsonSchema { .. } | CheckKind::Command { .. } | CheckKind::Judge { .. } => true,
+        CheckKind::Fields { .. } | CheckKind::EndState { .. } => false,
+    }
+}
+
+impl AppScorer {
+    /// `None` for a trace that has all its verdicts.
+    fn task(&self, found: ScoredTrace) -> Option<Task> {
+        let is_open = |check: &&Check| {
+            let key = (Some(check.criterion_name().into()), judge_name(check).map(Name::from));
+            let mut own = OnlineScore::standing(&found.scores)
+                .filter(|score| (score.criterion, score.judge_id) == key)
+                .peekable();
+            own.peek().is_none() || own.any(|score| score.verdict == Verdict::Error)
+        };
+        let case = GoldenCase {
+            // Not the trace's id, since a name is kept for the life of the process.
+            case_id: "production".into(),
+            input: Trace::payload(&found.trace.input),
+            context: Trace::payload(&found.trace.context),
+            checks: self.checks.iter().filter(is_open).cloned().collect(),
+            tags: found.trace.tags.clone(),
+            ..GoldenCase::default()
+        };
+        let response = Response { output: Trace::payload(&found.trace.output), ..Response::default() };
+        let called = if response.output.is_some() { &case.checks[..] } else { &[] };
+        let calls = self.scorer.estimate(Subject::new(&case, &response), called);
+        (!case.checks.is_empty()).then_some(Task { found, case, response, calls })
+    }
+
+    async fn score(&self, task: &Task) -> Vec<OnlineScore> {
+        let Task { found: ScoredTrace { trace, .. }, case, response, .. } = task;
+        let graded = match response.output {
+            Some(_) => self.scorer.score(Subject::new(case, response), &case.checks, None).await,
+            None => vec![Graded::new(ANSWERED, Verdict::Fail).because("the trace has no output")],
+        };
+        let scored_at = Time::now();
+        let score_of = |Graded { score, text, judgement }| OnlineScore {
+            trace_id: trace.trace_id.clone(),
+            app: self.app.as_str().into(),
+            at: trace.at,
+            scored_at,
+            sample_reason: trace.sample_reason.unwrap_or(SampleReason::Requested),
+            prompt_version: trace.prompt_version,
+            model: trace.model,
+            criterion: Some(score.criterion),
+            verdict: score.verdict.unwrap_or(Verdict::Error),
+            judge_id: judgement.as_ref().map(|judgement| judgement.judge_id.as_str().into()),
+            judge_version: judgement.as_ref().map(|judgement| judgement.judge_version.as_str().into()),
+            tags: trace.tags.clone(),
+            confident: Some(trace.confident),
+            cost_usd: judgement.map_or(Some(0.0), |judgement| judgement.usage.cost_usd),
+            reason: text.reason,
+            input: None,
+            output: None,
+            context: None,
+        };
+        let mut scores = graded.into_iter().map(score_of).collect_vec();
+        if response.output.is_none() {
+            // It fails every criterion, under the judge that its version's other traces have.
+            let unanswered = scores[0].clone();
+            scores.extend(case.checks.iter().map(|check| {
+                let judge = self.scorer.judges().find(|judge| Some(judge.id()) == judge_name(check));
+                OnlineScore {
+                    criterion: Some(check.criterion_name().into()),
+                    judge_id: judge.map(|judge| judge.id().into()),
+                    judge_version: judge.map(|judge| judge.version().into()),
+                    ..unanswered.clone()
+                }
+            }));
+        }
+        scores
+    }
+}
+
+impl Scored {
+    fn count(&mut self, task: &Task, new: &[OnlineScore]) {
+        let all = [&task.found.scores[..], new].concat();
+        self.tally += Tally::of(Outcome::of_all(OnlineScore::standing(&all).map(|score| score.verdict)));
+        self.scored += 1;
+        self.cost_usd += new.iter().filter_map(|score| score.cost_usd).sum::<f64>();
+        self.unpriced_calls += new.iter().filter(|score| score.cost_usd.is_none()).count();
+    }
+}
+
+impl Workbench {
+    /// Of one app or of all, at most `limit` traces. Each app's random sample comes before its flagged traces.
+    pub fn plan_scoring(&self, app: Option<&str>, limit: usize, progress: &Progress) -> Result<ScorePlan> {
+        let snapshot = self.store.snapshot()?;
+        let estimate = ScoreEstimate { traces: 0, judge_calls: 0, cost_usd: Some(0.0) };
+        let mut plan = ScorePlan { apps: Vec::new(), estimate, without_checks: Vec::new() };
+        for app in self.app_or_all(&snapshot, app)? {
+            let pending = snapshot.pending_traces(&app)?;
+            if pending.is_empty() {
+                continue;
+            }
+            let Some(scorer) = self.app_scorer(&app)? else {
+                plan.without_checks.push(app);
+                continue;
+            };
+            let (mut ids, estimate) = (Vec::new(), &mut plan.estimate);
+            for some in pending.chunks(TRACES_A_BATCH) {
+                progress.check()?;
+                if estimate.traces == limit {
+                    break;
+                }
+                for task in self.tasks(&scorer, some)?.into_iter().take(limit - estimate.traces) {
+                    estimate.traces += 1;
+                    estimate.judge_calls += task.calls.len();
+                    estimate.cost_usd = task.calls.into_iter().chain([estimate.cost_usd]).sum();
+                    ids.push(task.found.trace.trace_id);
+                }
+            }
+            plan.apps.push((scorer, ids));
+        }
+        match plan.without_checks.first() {
+            Some(app) if plan.apps.is_empty() => Err(no_checks(app)),
+            _ => Ok(plan),
+        }
+    }
+
+    /// Saves as it goes, so whatever stops it, the next plan holds only the rest.
+    pub fn score_planned(
+        &self,
+        plan: &ScorePlan,
+        max_cost_usd: Option<f64>,
+        progress: &Progress,
+    ) -> Result<Scored> {
+        if max_cost_usd.is_some() && plan.estimate.cost_usd.is_none() {
+            return Err(Error::new("a limit on cost cannot be kept, since a judge's model has no price")
+                .hint("Give it price_in and price_out in flipside.toml, or limit the number of traces."));
+        }
+        plan.apps.iter().try_for_each(|(app, _)| app.scorer.check_ready())?;
+        progress.begin("Scoring traces", plan.estimate.traces as u64);
+        let mut scored = Scored::default();
+        let batches =
+            plan.apps.iter().flat_map(|(app, ids)| ids.chunks(TRACES_A_BATCH).map(move |ids| (app, ids)));
+        for (scorer, ids) in batches {
+            if scored.stopped.is_none() {
+                self.score_tasks(scorer, &self.tasks(scorer, ids)?, max_cost_usd, &mut scored, progress)?;
+            }
+        }
+        Ok(Scored { left: plan.estimate.traces - scored.scored, ..scored })
+    }
+
+    /// Stores traces of one app, and scores those of them that have no verdict yet.
+    pub fn score_traces(&self, app: &str, traces: Vec<MaskedTrace>, progress: &Progress) -> Result<Scored> {
+        let ids = traces.iter().map(|trace| trace.trace_id.clone()).collect_vec();
+        self.add_traces(traces)?;
+        self.score_stored_traces(app, &ids, progress)
+    }
+
+    /// An id that is not stored is left out.
+    pub fn score_stored_traces(&self, app: &str, ids: &[String], progress: &Progress) -> Result<Scored> {
+        let scorer = self.app_scorer(app)?.ok_or_else(|| no_checks(app))?;
+        scorer.scorer.check_ready()?;
+        let (tasks, mut scored) = (self.tasks(&scorer, ids)?, Scored::default());
+        self.score_tasks(&scorer, &tasks, None, &mut scored, progress)?;
+        Ok(Scored { left: tasks.len() - scored.scored, ..scored })
+    }
+
+    fn app_scorer(&self, app: &str) -> Result<Option<AppScorer>> {
+        let config = self.config.app(app);
+        if let Some(check) = config.online.checks.iter().find(|check| !fits_production(check)) {
+            return Err(Error::new(format!(
+                "the check `{}` needs an expected value, and production has none",
+                check.criterion_name()
+            ))
+            .at(format!("[apps.{app}.online]"))
+            .hint("Give it a `value`, or use a judge."));
+        }
+        let stated = if config.online.checks.is_empty() { &config.checks } else { &config.online.checks };
+        let checks = stated.iter().filter(|check| fits_production(check)).cloned().collect_vec();
+        if checks.is_empty() {
+            return Ok(None);
+        }
+        let concurrency = config.concurrency.map_or(USUAL_CONCURRENCY, |count| count.get().into());
+        Ok(Some(AppScorer {
+            app: app.into(),
+            scorer: Scorer::new(&self.config, app, &checks)?,
+            checks,
+            concurrency,
+        }))
+    }
+
+    /// In the order of `ids`.
+    fn tasks(&self, scorer: &AppScorer, ids: &[String]) -> Result<Vec<Task>> {
+        let ids = ids.iter().map(String::as_str).collect_vec();
+        let found = self.store.snapshot()?.traces(Some(&scorer.app), &ids)?;
+        let mut by_id: foldhash::HashMap<_, _> =
+            found.into_iter().map(|found| (found.trace.trace_id.clone(), found)).collect();
+        Ok(ids.into_iter().filter_map(|id| scorer.task(by_id.remove(id)?)).collect())
+    }
+
+    fn score_tasks(
+        &self,
+        scorer: &AppScorer,
+        tasks: &[Task],
+        max_cost_usd: Option<f64>,
+        scored: &mut Scored,
+        progress: &Progress,
+    ) -> Result<()> {
+        let save =
+            |scores: Vec<OnlineScore>| self.store.write(|transaction| transaction.append(&scores).map(drop));
+        let estimate = |task: &Task| task.calls.iter().flatten().sum::<f64>();
+        // What is spent, and what the calls under way should cost.
+        let (committed, stopped) = (Cell::new(scored.cost_usd), Cell::new(None));
+        let may_start = |task: &&Task| {
+            let total = committed.get() + estimate(task);
+            let is_over = max_cost_usd.is_some_and(|most| total > most * (1.0 + 1e-9));
+            let reason = stopped.take().or(is_over.then_some(Stopped::MaxCost));
+            let goes_on = reason.is_none();
+            stopped.set(reason);
+            committed.set(total);
+            ready(goes_on)
+        };
+        let mut unsaved = Vec::new();
+        let ended = net::block_on(progress, async {
+            let calls =
+                stream::iter(tasks).take_while(may_start).map(async |task| (task, scorer.score(task).await));
+            let (mut answers, mut saved_at, mut errors) =
+                (calls.buffer_unordered(scorer.concurrency), Instant::now(), 0);
+            while let Some((task, scores)) = answers.next().await {
+                scored.count(task, &scores);
+                let cost: Option<f64> = scores.iter().map(|score| score.cost_usd).sum();
+                committed.set(committed.get() + cost.map_or(0.0, |cost| cost - estimate(task)));
+                let error = scores.iter().find(|score| score.verdict == Verdict::Error);
+                // Traces that no scorer ever manages must not keep the others from their turn.
+                errors = error.map_or(0, |_| errors + usize::from(task.found.scores.is_empty()));
+                if let Some(error) = error.filter(|_| errors == ERRORS_IN_A_ROW) {
+                    stopped.set(Some(Stopped::Outage { cause: error.reason.clone().unwrap_or_default() }));
+                }
+                unsaved.extend(scores);
+                if saved_at.elapsed() > SAVE_EVERY {
+                    save(std::mem::take(&mut unsaved))?;
+                    saved_at = Instant::now();
+                }
+                progress.advance(1)?;
+            }
+            Ok(())
+        });
+        if !unsaved.is_empty() {
+            save(unsaved)?;
+        }
+        scored.stopped = match ended {
+            Err(error) if error.kind == ErrorKind::Cancelled => Some(Stopped::Cancelled),
+            ended => ended.map(|()| stopped.take())?,
+        };
+        Ok(())
+    }
+}
+
+fn no_checks(app: &str) -> Error {
+    Error::new(format!("{app} has no check that can score production")).hint(format!(
+        "Add one to flipside.toml, as in [apps.{app}.online] checks = [{{ type = \"judge\", name = \"quality\" }}]."
+    ))
+}

@@ -10,13 +10,17 @@ endif
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 
-.PHONY: build demo debug test check lint lint-python bench
+.PHONY: build demo sample-data debug test check lint lint-python bench
 
 build:
 	cargo build --locked --release $(FEATURES)
 
 demo: build
 	$(TARGET)/release/flipside demo
+
+# Writes the generated files of sample-data/, which the next build compiles in.
+sample-data: debug
+	$(TARGET)/debug/flipside sample-data sample-data
 
 debug:
 	cargo build --locked $(FEATURES)

@@ -2,6 +2,7 @@
 
 mod args;
 mod context;
+mod demo;
 mod export;
 mod golden;
 mod import;
@@ -48,6 +49,8 @@ enum Command {
     #[command(flatten)]
     Open(open::Command),
     #[command(flatten)]
+    Demo(demo::Command),
+    #[command(flatten)]
     Import(import::Command),
     #[command(flatten)]
     Inspect(inspect::Command),
@@ -87,9 +90,10 @@ fn run() -> Result<Exit> {
     let matches = Cli::command().get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let name = matches.subcommand_name().unwrap_or("open");
-    let context = Context::new(cli.global, name)?;
+    let mut context = Context::new(cli.global, name)?;
     let exit = match cli.command.unwrap_or_else(|| Command::Open(open::Command::default())) {
         Command::Open(command) => command.run(&context),
+        Command::Demo(command) => command.run(&mut context),
         Command::Import(command) => command.run(&context),
         Command::Inspect(command) => command.run(&context),
         Command::Online(command) => command.run(&context),

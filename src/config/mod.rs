@@ -31,6 +31,8 @@ use crate::{
 };
 
 pub const FILE_NAME: &str = "flipside.toml";
+/// In a workspace that holds the demo, the folder of its configuration and prompts.
+pub const DEMO_FOLDER: &str = "demo";
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -102,6 +104,23 @@ impl Config {
             }
         }
         Ok(Self { path: Some(path.into()), ..config })
+    }
+
+    /// Adds the demo's apps, models and judges when `workspace` holds the demo. None replaces one of
+    /// this configuration's own.
+    pub fn with_demo_of(mut self, workspace: &Path) -> Result<Self> {
+        let path = workspace.join(DEMO_FOLDER).join(FILE_NAME);
+        if !path.is_file() {
+            return Ok(self);
+        }
+        let demo = Self::read(&path)?;
+        if self.path.is_none() {
+            return Ok(demo);
+        }
+        self.apps = demo.apps.into_iter().chain(self.apps).collect();
+        self.models = demo.models.into_iter().chain(self.models).collect();
+        self.judges = demo.judges.into_iter().chain(self.judges).collect();
+        Ok(self)
     }
 
     /// The defaults, for an app that the file does not mention.

@@ -72,6 +72,7 @@ impl Workbench {
                     .join(WORKSPACE_FOLDER)
             }),
         };
+        let config = config.with_demo_of(&root)?;
         Ok(Self::new(root, config))
     }
 

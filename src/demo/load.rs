@@ -1,0 +1,209 @@
+//! Puts the compiled-in sample data into a workspace, through the ordinary imports.
+
+use std::{
+    borrow::Cow,
+    fs::{self, File},
+    io::{Read, Write},
+    path::{Path, PathBuf},
+    sync::LazyLock,
+};
+
+use include_dir::{Dir, include_dir};
+use itertools::Itertools;
+use regex::bytes::{Captures, Regex};
+
+use super::{LAST_DAY, apps::App, scratch, write_file};
+use crate::{
+    Error, Progress, Result,
+    config::{self, DEMO_FOLDER},
+    error::OrCannot,
+    model::Time,
+    workbench::{Workbench, records::RecordFiles, resolve::Selection},
+};
+
+static SAMPLE_DATA: Dir = include_dir!("$CARGO_MANIFEST_DIR/sample-data");
+
+/// What a user may want to read or edit, which therefore stays beside the configuration.
+const PROJECT_FILES: [&str; 3] = ["README.md", "prompts/", "training/"];
+const RUN_FILES: [&str; 3] = ["runs/", "baseline.jsonl", "candidate.jsonl"];
+
+/// Loads the demo, unless the workspace has it already, and returns the path of its configuration.
+/// That is written last, so a load that was cut short is completed by the next one.
+pub fn load(root: &Path, progress: &Progress) -> Result<PathBuf> {
+    let project = root.join(DEMO_FOLDER);
+    let configuration = project.join(config::FILE_NAME);
+    let workbench = Workbench::new(root.into(), super::apps::built_in(text(config::FILE_NAME)));
+    if !project.join(Shift::FILE).exists() {
+        check_names_are_free(&workbench, &project)?;
+    }
+    let shift = Shift::locked(&project)?;
+    if configuration.exists() {
+        return Ok(configuration);
+    }
+    for file in files(&PROJECT_FILES) {
+        write_file(&project.join(file.path()), file.contents())?;
+    }
+    let staging = scratch()?;
+    let loader = Loader { workbench, staging: staging.path(), days: shift.days, progress };
+    let (runs, production) = rayon::join(|| loader.runs(), || loader.production());
+    runs.and(production)?;
+    write_file(&configuration, text(config::FILE_NAME).as_bytes()).map(|()| configuration)
+}
+
+/// The demo would otherwise become the newest golden set and baseline of someone's real app.
+fn check_names_are_free(workbench: &Workbench, project: &Path) -> Result<()> {
+    let stored = Workbench::new(workbench.root().into(), config::Config::default()).apps()?;
+    let is_stored = |id: &String| workbench.find(id, None).is_ok_and(|run| run.id() == id);
+    let taken = if project.exists() {
+        Some(format!("a folder `{DEMO_FOLDER}`"))
+    } else if let Some(app) = App::ALL.iter().find(|app| stored.iter().any(|name| name == app.name())) {
+        Some(format!("an app `{}`", app.name()))
+    } else if stored.is_empty() {
+        None
+    } else {
+        run_ids()?.into_iter().find(is_stored).map(|id| format!("a run `{id}`"))
+    };
+    taken.map_or(Ok(()), |what| {
+        Err(Error::new(format!(
+            "{} already has {what}, and the demo needs that name",
+            workbench.root().display()
+        ))
+        .hint("Give the demo a workspace of its own, or name none. Nothing was changed."))
+    })
+}
+
+fn run_ids() -> Result<Vec<String>> {
+    let mut ids = Vec::new();
+    for file in files(&RUN_FILES) {
+        let rows = plain(file)?;
+        let found = field("run_id")
+            .captures_iter(&rows)
+            .map(|found| String::from_utf8_lossy(&found[2]).into_owned())
+            .dedup()
+            .collect_vec();
+        ids.extend(found);
+    }
+    Ok(ids)
+}
+
+/// How many days later the story is told. It is kept in a file, whose lock admits one load at a time.
+struct Shift {
+    days: i64,
+    _lock: File,
+}
+
+impl Shift {
+    const FILE: &str = ".shift";
+
+    fn locked(project: &Path) -> Result<Self> {
+        let path = project.join(Self::FILE);
+        let open = || {
+            fs::create_dir_all(project)?;
+            let mut file = File::options().read(true).append(true).create(true).open(&path)?;
+            file.lock()?;
+            let mut kept = String::new();
+            file.read_to_string(&mut kept)?;
+            // The story ends yesterday, so that none of it lies ahead.
+            let days =
+                kept.parse().unwrap_or((Time::now().micros() - LAST_DAY.micros()) / Time::MICROS_PER_DAY - 1);
+            if kept.is_empty() {
+                write!(file, "{days}")?;
+            }
+            Ok(Self { days, _lock: file })
+        };
+        open().or_cannot("write", &path)
+    }
+}
+
+struct Loader<'a> {
+    workbench: Workbench,
+    staging: &'a Path,
+    days: i64,
+    progress: &'a Progress,
+}
+
+impl Loader<'_> {
+    fn runs(&self) -> Result<()> {
+        let of_app = |app: App| -> Result<Vec<PathBuf>> {
+            let loaded = self.workbench.golden_versions(app.name())?.len();
+            for file in files(&[&format!("cases/{}/", app.name())]).into_iter().skip(loaded) {
+                import_cases(&self.workbench, app, &self.stage(file, &[])?, self.progress)?;
+            }
+            let versions = self.workbench.golden_versions(app.name())?;
+            let versions = versions.into_iter().map(|version| version.dataset_version).collect_vec();
+            let history = format!("runs/{}", app.name());
+            let names = [&history, RUN_FILES[1], RUN_FILES[2]];
+            files(&names[..if app == App::Vetting { 3 } else { 1 }])
+                .into_iter()
+                .map(|file| self.stage(file, &versions))
+                .collect()
+        };
+        let paths: Vec<_> = App::ALL.into_iter().map(of_app).flatten_ok().try_collect()?;
+        let names = paths.iter().map(|path| path.to_string_lossy()).collect_vec();
+        let names = names.iter().map(|name| &**name).collect_vec();
+        self.workbench.import(&names, &Selection::default(), None, self.progress).map(drop)
+    }
+
+    fn production(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Writes a file out with its dates moved on. A golden set's id is a hash of its dated cases, so
+    /// runs name a version by its number, which is completed here from `dataset_versions`.
+    fn stage(&self, file: &include_dir::File, dataset_versions: &[String]) -> Result<PathBuf> {
+        static MOVED: LazyLock<Regex> = LazyLock::new(|| field("at|[a-z]+_at|dataset_version"));
+        let rows = plain(file)?;
+        let rows = MOVED.replace_all(&rows, |found: &Captures| {
+            let [key, value] = [1, 2].map(|group| String::from_utf8_lossy(&found[group]));
+            let later =
+                |time: Time| Time::from_micros(time.micros() + self.days * Time::MICROS_PER_DAY).to_string();
+            let completed =
+                || dataset_versions.iter().find(|id| id.starts_with(&format!("{value}-"))).cloned();
+            format!(
+                r#""{key}":"{}""#,
+                value.parse().ok().map(later).or_else(completed).as_deref().unwrap_or(&value)
+            )
+        });
+        let path = self.staging.join(file.path().to_string_lossy().trim_end_matches(".zst"));
+        write_file(&path, &rows).map(|()| path)
+    }
+}
+
+pub(super) fn import_cases(workbench: &Workbench, app: App, path: &Path, progress: &Progress) -> Result<()> {
+    let selection = Selection { app: Some(app.name().into()), ..Selection::default() };
+    workbench
+        .import_cases(RecordFiles { names: &[&path.to_string_lossy()], selection: &selection, progress })
+        .map(drop)
+}
+
+/// Matches a key of a JSON row and its text.
+fn field(keys: &str) -> Regex {
+    Regex::new(&format!(r#"(?-u)"({keys})":"([^"]*)""#)).expect("the keys are a valid pattern")
+}
+
+/// The files whose paths start in one of these ways, in order of path.
+fn files(starts: &[&str]) -> Vec<&'static include_dir::File<'static>> {
+    let (mut folders, mut found) = (vec![&SAMPLE_DATA], Vec::new());
+    while let Some(folder) = folders.pop() {
+        folders.extend(folder.dirs());
+        found.extend(
+            folder
+                .files()
+                .filter(|file| starts.iter().any(|start| file.path().to_string_lossy().starts_with(start))),
+        );
+    }
+    found.sort_by_key(|file| file.path());
+    found
+}
+
+fn text(name: &str) -> &'static str {
+    SAMPLE_DATA.get_file(name).and_then(include_dir::File::contents_utf8).unwrap_or_default()
+}
+
+fn plain<'a>(file: &'a include_dir::File) -> Result<Cow<'a, [u8]>> {
+    if file.path().extension().is_some_and(|end| end == "zst") {
+        zstd::decode_all(file.contents()).map(Cow::Owned).or_cannot("unpack", file.path())
+    } else {
+        Ok(file.contents().into())
+    }
+}

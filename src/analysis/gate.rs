@@ -36,12 +36,29 @@ pub enum Reason {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(tag = "cause", rename_all = "snake_case")]
 pub enum Gap {
-    NotFinished { run_id: String },
+    NotFinished {
+        run_id: String,
+    },
     NoCases,
     NoPairs,
-    HardCheckNotEvaluated { criterion: Name, case_ids: Vec<Name> },
-    Unscored { run_id: String, attempts: usize, of: usize },
-    LeftOut { cases: usize, of: usize },
+    HardCheckNotEvaluated {
+        criterion: Name,
+        case_ids: Vec<Name>,
+    },
+    Unscored {
+        run_id: String,
+        attempts: usize,
+        of: usize,
+    },
+    /// With no baseline, nothing else would count an app's errors against it.
+    Errors {
+        attempts: usize,
+        of: usize,
+    },
+    LeftOut {
+        cases: usize,
+        of: usize,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -61,6 +78,8 @@ pub struct VsBaseline {
     pub fixed: usize,
     pub net_points: f64,
     pub z: f64,
+    /// `z`, or nearer to 0 where unequal repeats could produce that `z` by chance.
+    pub deciding_z: f64,
     pub p_exact: f64,
     /// The change is as far beyond noise as a regression must be, in the other direction.
     pub improved: bool,
@@ -118,7 +137,10 @@ impl Gate {
                     .into_iter()
                     .map(|(criterion, case_ids)| Gap::HardCheckNotEvaluated { criterion, case_ids }),
             )
-            .chain(vs_baseline.as_ref().and_then(|vs| gap_in_pairing(vs, thresholds)));
+            .chain(match &vs_baseline {
+                Some(vs) => gap_in_pairing(vs, thresholds),
+                None => outage(candidate),
+            });
         reasons.extend(gaps.map(Reason::Incomplete));
 
         Self {
@@ -193,7 +215,8 @@ fn vs_baseline(
         net_points: test.net_points(),
         z: test.z(),
         p_exact: test.p(),
-        improved: test.z() < -thresholds.z,
+        deciding_z: test.deciding_z(),
+        improved: test.deciding_z() < -thresholds.z,
         missing: count(Change::Missing),
         added: count(Change::Added),
         changed: count(Change::Changed),
@@ -217,7 +240,10 @@ fn regressions(vs: &VsBaseline, thresholds: &Thresholds) -> impl Iterator<Item =
             fixed: test.fixed,
             p_adjusted: test.p_adjusted.unwrap_or(test.p_exact),
         });
-    (vs.z > thresholds.z).then_some(Reason::Regression { z: vs.z }).into_iter().chain(of_criteria)
+    (vs.deciding_z > thresholds.z)
+        .then_some(Reason::Regression { z: vs.deciding_z })
+        .into_iter()
+        .chain(of_criteria)
 }
 
 fn exceeds(part: usize, whole: usize, share: f64) -> bool {
@@ -246,6 +272,12 @@ fn gaps_in_run(run: &ScoredRun, thresholds: &Thresholds) -> impl Iterator<Item =
     ]
     .into_iter()
     .flatten()
+}
+
+fn outage(run: &ScoredRun) -> Option<Gap> {
+    let (attempts, of) =
+        (run.run.attempts().iter().filter(|attempt| attempt.app_failed).count(), run.run.attempts().len());
+    exceeds(attempts, of, 0.5).then_some(Gap::Errors { attempts, of })
 }
 
 fn gap_in_pairing(vs: &VsBaseline, thresholds: &Thresholds) -> Option<Gap> {

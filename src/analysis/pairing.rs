@@ -160,7 +160,7 @@ fn change_in_verdict(before: &Case, after: &Case) -> Change {
 fn breakdowns(tests: NameMap<PairedTest>, thresholds: &Thresholds) -> Vec<Breakdown> {
     let (tested, untested): (Vec<_>, Vec<_>) =
         tests.into_iter().partition(|(_, test)| test.moved >= thresholds.criterion_flips);
-    let adjusted = holm(&tested.iter().map(|(_, test)| test.p()).collect::<Vec<_>>());
+    let adjusted = holm(&tested.iter().map(|(_, test)| test.deciding_p()).collect::<Vec<_>>());
     let all = tested
         .into_iter()
         .zip(adjusted.into_iter().map(Some))

@@ -85,7 +85,7 @@ impl GateBrief {
             broken: vs.map_or(0, |vs| vs.broken),
             fixed: vs.map_or(0, |vs| vs.fixed),
             net_points: vs.map(|vs| vs.net_points),
-            z: vs.map(|vs| vs.z),
+            z: vs.map(|vs| vs.deciding_z),
         }
     }
 }

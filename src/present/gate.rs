@@ -84,7 +84,7 @@ pub fn change(gate: &Gate) -> Option<String> {
         "{} broke{errors} and {} {were} fixed among {among}. {finding} (z {:.2}).",
         count(vs.broken),
         count(vs.fixed),
-        vs.z
+        vs.deciding_z
     ))
 }
 
@@ -119,6 +119,13 @@ pub fn reason(reason: &Reason) -> String {
         Reason::Incomplete(Gap::Unscored { run_id, attempts, of }) => {
             format!(
                 "Too much of {run_id} is unscored or has a scorer error: {} of {}.",
+                count(*attempts),
+                plural(*of, "attempt")
+            )
+        }
+        Reason::Incomplete(Gap::Errors { attempts, of }) => {
+            format!(
+                "The app failed to answer in most of the run: {} of {}.",
                 count(*attempts),
                 plural(*of, "attempt")
             )

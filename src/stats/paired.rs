@@ -14,6 +14,8 @@ pub struct PairedTest {
     pub moved: usize,
     sum: f64,
     sum_of_squares: f64,
+    /// The variance of `sum` if each case's attempts were dealt to the two sides at random.
+    chance_variance: f64,
     has_fractions: bool,
 }
 
@@ -33,6 +35,12 @@ impl PairedTest {
         } else {
             f64::from(before) - f64::from(after)
         };
+        self.chance_variance += if is_unequal {
+            let (passes, attempts) = (baseline.passed + candidate.passed, baseline.total + candidate.total);
+            (passes * (attempts - passes)) as f64 / ((attempts - 1) * baseline.total * candidate.total) as f64
+        } else {
+            d * d
+        };
         if d != 0.0 {
             self.moved += 1;
             self.sum += d;
@@ -46,10 +54,26 @@ impl PairedTest {
         if self.moved == 0 { 0.0 } else { self.sum / self.sum_of_squares.sqrt() }
     }
 
+    /// What a decision rests on. It equals [`PairedTest::z`] unless repeats are unequal. Then a
+    /// rare failure mostly shows on the side with more attempts, as many small drops and no gain,
+    /// and the observed spread alone would call that a regression.
+    pub fn deciding_z(&self) -> f64 {
+        if self.moved == 0 { 0.0 } else { self.sum / self.sum_of_squares.max(self.chance_variance).sqrt() }
+    }
+
     /// The one-sided chance of a drop this large between identical versions.
     pub fn p(&self) -> f64 {
+        self.tail(self.z())
+    }
+
+    pub fn deciding_p(&self) -> f64 {
+        self.tail(self.deciding_z())
+    }
+
+    /// Binomial where every `d` is whole, else normal from `z`.
+    fn tail(&self, z: f64) -> f64 {
         if self.has_fractions {
-            return erfc(self.z() / std::f64::consts::SQRT_2) / 2.0;
+            return erfc(z / std::f64::consts::SQRT_2) / 2.0;
         }
         let drops = ((self.moved as f64 + self.sum) / 2.0).round();
         if drops == 0.0 { 1.0 } else { beta_reg(drops, self.moved as f64 - drops + 1.0, 0.5) }
@@ -68,7 +92,7 @@ impl PairedTest {
     /// The smallest net drop, in points, that would pass `z` on top of the flips that cancelled out.
     pub fn detectable_points(&self, z: f64) -> Option<f64> {
         let noise =
-            if self.has_fractions { self.sum_of_squares } else { self.sum_of_squares - self.sum.abs() };
+            if self.has_fractions { self.chance_variance } else { self.sum_of_squares - self.sum.abs() };
         let cases = ((z * z + z * (z * z + 4.0 * noise).sqrt()) / 2.0).floor() + 1.0;
         (cases <= self.paired as f64).then(|| 100.0 * cases / self.paired as f64)
     }

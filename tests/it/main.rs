@@ -2,6 +2,7 @@
 
 mod confidence;
 mod golden;
+mod gate;
 mod import;
 mod masking;
 mod store;

@@ -1,0 +1,106 @@
+use std::{fs, path::PathBuf};
+
+use serde_json::json;
+
+use super::{contents, run_ids};
+use crate::support::{
+    Project, assert_has,
+    results::{cases, run},
+};
+
+fn three_runs() -> Project {
+    let project = Project::new();
+    (1..=3).for_each(|day| drop(project.import(run(&format!("r{day}"), day, cases("PFP")))));
+    project
+}
+
+/// Files are named in order of time, so the second of a kind belongs to `r2`.
+fn second(project: &Project, ending: &str) -> PathBuf {
+    project
+        .files(".flipside")
+        .into_iter()
+        .filter(|path| path.to_str().unwrap().ends_with(ending))
+        .nth(1)
+        .unwrap()
+}
+
+fn name(path: &std::path::Path) -> &str {
+    path.file_name().unwrap().to_str().unwrap()
+}
+
+#[test]
+fn the_doctor_only_reads_a_sound_workspace() {
+    let project = three_runs();
+    let before = contents(&project);
+    assert_eq!(project.json(&["doctor"]), json!({ "files": 9, "runs": 3, "findings": [] }));
+    assert!(contents(&project) == before);
+}
+
+#[test]
+fn a_damaged_file_is_named_and_the_other_runs_still_open() {
+    let project = three_runs();
+    let file = second(&project, ".results.parquet");
+    fs::write(&file, "not parquet").unwrap();
+    assert!(project.error(&["report", "r2"]).contains(name(&file)));
+    assert!(project.error(&["gate", "r3"]).contains(name(&file)), "an older baseline must not stand in");
+    assert_eq!(project.json(&["gate", "r3", "--baseline", "r1"])["gate"], "pass");
+
+    let doctor = project.run(&["doctor", "--json"]);
+    assert_eq!(doctor.code, 2);
+    assert_has(&doctor.json()["findings"], json!([{ "remedy": "none", "lost_runs": ["r2"] }]));
+    project.text(&["doctor", "--set-aside"]);
+    assert_eq!(run_ids(&project), ["r1", "r3"]);
+    assert!(project.path(".flipside/damaged").join(name(&file)).exists());
+    assert_eq!(project.json(&["sql", "SELECT count(*) AS n FROM results"]), json!([{ "n": 6 }]));
+}
+
+#[test]
+fn a_flipped_bit_never_becomes_a_wrong_figure() {
+    let project = three_runs();
+    let expected = project.workbench().load("r2").unwrap();
+    for file in
+        [".runs.parquet", ".results.parquet", ".scores.parquet"].map(|ending| second(&project, ending))
+    {
+        let (whole, mut rng) = (fs::read(&file).unwrap(), fastrand::Rng::with_seed(3));
+        for _ in 0..120 {
+            let mut bytes = whole.clone();
+            bytes[rng.usize(..whole.len())] ^= 1 << rng.u8(..8);
+            fs::write(&file, bytes).unwrap();
+            match project.workbench().load("r2") {
+                Ok(run) => assert_eq!(run, expected),
+                Err(error) => assert!(error.message.contains(name(&file)), "{error}"),
+            }
+        }
+        fs::write(&file, whole).unwrap();
+    }
+}
+
+#[test]
+fn summaries_records_and_checkpoints_are_rebuilt_with_nothing_lost() {
+    type Harm = fn(&Project);
+    let harms: [Harm; 5] = [
+        |project| fs::write(second(project, ".runs.parquet"), "x").unwrap(),
+        |project| fs::remove_file(second(project, ".runs.parquet")).unwrap(),
+        |project| fs::write(second(project, ".json"), "{").unwrap(),
+        |project| fs::remove_file(second(project, ".json")).unwrap(),
+        |project| drop(project.write(".flipside/checkpoint.json", "[")),
+    ];
+    for harm in harms {
+        let project = three_runs();
+        let before = (project.json(&["runs"]), project.json(&["case", "c001"]));
+        harm(&project);
+        assert_eq!(project.json(&["report", "r1"])["passed"], 2);
+        assert_eq!(project.json(&["doctor"])["findings"][0]["remedy"], "rebuilt");
+        assert_eq!((project.json(&["runs"]), project.json(&["case", "c001"])), before);
+        assert_eq!(project.json(&["doctor"])["findings"], json!([]));
+    }
+}
+
+#[test]
+fn compaction_leaves_a_damaged_file_alone() {
+    let project = three_runs();
+    let file = second(&project, ".scores.parquet");
+    fs::write(&file, "x").unwrap();
+    (4..=9).for_each(|day| drop(project.import(run(&format!("r{day}"), day, cases("PFP")))));
+    assert_eq!((fs::read(&file).unwrap(), project.files(".flipside/data").len()), (b"x".to_vec(), 6));
+}

@@ -1,0 +1,66 @@
+use std::fs::File;
+
+use parquet::file::{reader::FileReader, serialized_reader::SerializedFileReader};
+use serde_json::json;
+
+use super::run_ids;
+use crate::support::{
+    Project, assert_has,
+    results::{cases, run, with},
+};
+
+/// Four runs in one segment, each with an output of its own.
+fn project() -> Project {
+    let project = Project::new();
+    project.import((1..=4).flat_map(|day| {
+        with(run(&format!("r{day}"), day, cases("PF")), json!({ "output": format!("private-{day}") }))
+    }));
+    project
+}
+
+/// Every row of every Parquet file on disk, whether or not a record names it.
+fn on_disk(project: &Project) -> String {
+    let rows = |path| {
+        SerializedFileReader::new(File::open(path).unwrap()).map(|file| {
+            file.get_row_iter(None).unwrap().map(|row| row.unwrap().to_string()).collect::<String>()
+        })
+    };
+    project.files(".flipside/data").into_iter().map(|path| rows(path).unwrap()).collect()
+}
+
+#[test]
+fn a_purge_says_what_it_would_remove_and_waits_for_a_yes() {
+    let project = project();
+    let message = project.error(&["purge", "r2"]);
+    assert!(message.contains("This removes 1 run (r2)") && message.contains("--yes"), "{message}");
+    assert_has(
+        &project.json(&["purge", "--before", "2026-03-03", "--dry-run"]),
+        json!({ "removed": false, "runs": ["r1", "r2"] }),
+    );
+    assert!(project.error(&["purge", "r", "--yes"]).contains("whole run ids"));
+    assert_eq!(run_ids(&project).len(), 4);
+}
+
+#[test]
+fn a_purged_run_leaves_the_disk_and_its_neighbours_stay_whole() {
+    let project = project();
+    let neighbour = project.json(&["report", "r3"]);
+    assert!(on_disk(&project).contains("private-2"));
+    project.text(&["purge", "r2", "--yes"]);
+    assert!(!on_disk(&project).contains("private-2") && on_disk(&project).contains("private-3"));
+    assert_eq!(
+        (run_ids(&project), project.json(&["report", "r3"])),
+        (vec!["r1".into(), "r3".into(), "r4".into()], neighbour)
+    );
+    assert_eq!(project.json(&["doctor"])["findings"], json!([]));
+}
+
+#[test]
+fn a_purge_by_date_keeps_to_its_app_and_lifts_a_pin() {
+    let project = project();
+    project.import(with(run("elsewhere", 1, cases("P")), json!({ "app": "other" })));
+    project.text(&["pin", "r1"]);
+    project.text(&["purge", "--before", "2026-03-03", "--app", "qa", "--yes"]);
+    assert_eq!(run_ids(&project), ["elsewhere", "r3", "r4"]);
+    assert_eq!(project.json(&["gate", "r4"])["vs_baseline"]["run_id"], "r3");
+}

@@ -63,6 +63,10 @@ impl Default for Command {
 }
 
 impl Command {
+    pub fn with_look(look: Look) -> Self {
+        Self::Open(Open { look, ..Open::default() })
+    }
+
     pub fn run(self, context: &Context) -> Result<Exit> {
         let Self::Open(Open { mut runs, reading, look }) = self;
         let comparison = match (runs.pop(), runs.pop()) {
@@ -89,11 +93,13 @@ impl Command {
             Some(comparison) => {
                 context.answer(&present::gate::json(&comparison), || present::gate::document(&comparison))
             }
-            None => {
-                let latest: Vec<_> =
-                    context.workbench.overview()?.into_iter().map(|app| app.latest).collect();
-                context.answer(&latest, || present::Document::of(present::runs::table(&latest)))
-            }
+            None => overview(context),
         }
     }
+}
+
+/// Prints each app's newest run.
+pub fn overview(context: &Context) -> Result<Exit> {
+    let latest: Vec<_> = context.workbench.overview()?.into_iter().map(|app| app.latest).collect();
+    context.answer(&latest, || present::Document::of(present::runs::table(&latest)))
 }

@@ -11,6 +11,7 @@ pub mod model;
 pub mod net;
 pub mod present;
 pub mod progress;
+pub mod remote;
 pub mod runner;
 pub mod stats;
 pub mod store;

@@ -29,5 +29,7 @@ SELECT
     cost_usd,
     cached,
     label,
-    metadata
+    metadata,
+    hex(nullif(input_hash, 0)) AS input_hash,
+    hex(nullif(expected_hash, 0)) AS expected_hash
 FROM stored_results

@@ -18,6 +18,7 @@ mod open;
 mod print;
 mod review;
 mod sql;
+mod sync;
 mod upkeep;
 
 use std::process::ExitCode;
@@ -68,6 +69,7 @@ enum Command {
     Export(export::Command),
     #[command(flatten)]
     Golden(golden::Command),
+    Sync(sync::Command),
     #[command(flatten)]
     Upkeep(upkeep::Command),
 }
@@ -103,6 +105,7 @@ fn run() -> Result<Exit> {
         Command::Judge(command) => command.run(&context),
         Command::Export(command) => command.run(&context),
         Command::Golden(command) => command.run(&context),
+        Command::Sync(command) => command.run(&context),
         Command::Upkeep(command) => command.run(&context),
     }?;
     if context.owes_an_export() { Err(export::refusal(name)) } else { Ok(exit) }

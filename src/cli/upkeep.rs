@@ -34,8 +34,8 @@ pub struct PurgeArgs {
     /// A production trace, with its scores and labels
     #[arg(long, value_name = "TRACE_ID", group = "what")]
     trace: Vec<String>,
-    /// Everything from before this date or time, in UTC, but golden sets and prompts
-    #[arg(long, value_name = "DATE", group = "what")]
+    /// Everything from before this date (in UTC) or age (90d), but golden sets and prompts
+    #[arg(long, value_name = "WHEN", group = "what", value_parser = Time::at_or_ago)]
     before: Option<Time>,
     /// Do not ask
     #[arg(long, short)]

@@ -26,8 +26,8 @@ use crate::{
     Error, Result,
     analysis::{Thresholds, confidence::Detector, masking::Masker},
     error::OrCannot,
-    model::Check,
     import::SavedMapping,
+    model::Check,
 };
 
 pub const FILE_NAME: &str = "flipside.toml";

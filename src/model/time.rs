@@ -2,7 +2,11 @@
 
 use std::{fmt, str::FromStr};
 
-use jiff::{Timestamp, civil::DateTime, tz::Offset};
+use jiff::{
+    Span, Timestamp,
+    civil::DateTime,
+    tz::{Offset, TimeZone},
+};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// RFC 3339 text in JSON, and a `TIMESTAMP` in Parquet.
@@ -41,6 +45,20 @@ impl Time {
     #[must_use]
     pub const fn plus_days(self, days: i64) -> Self {
         Self(self.0.saturating_add(days.saturating_mul(Self::MICROS_PER_DAY)))
+    }
+
+    /// A date, a time, or an age such as `7d` or `12h`.
+    pub fn at_or_ago(text: &str) -> Result<Self, &'static str> {
+        let ago = |_| {
+            Ok(Timestamp::now()
+                .to_zoned(TimeZone::UTC)
+                .checked_sub(text.parse::<Span>()?.abs())?
+                .timestamp()
+                .into())
+        };
+        text.parse()
+            .or_else(ago)
+            .map_err(|_: jiff::Error| "give a date such as 2026-03-04, or an age such as 7d")
     }
 
     pub fn timestamp(self) -> Timestamp {

@@ -40,6 +40,21 @@ pub fn block_on<T>(progress: &Progress, work: impl Future<Output = Result<T>>) -
     })
 }
 
+pub fn http_url(name: &str, address: &str) -> Result<Url> {
+    let url = Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or_else(|| {
+        Error::new(format!("the address of {name} is not a URL"))
+            .hint("Give one that starts with https:// or http://.")
+    })
+}
+
+/// Must come before any HTTP client is built.
+pub fn install_cryptography() {
+    // Fails only when a provider is already installed.
+    #[expect(deprecated, reason = "the alternative, with post-quantum key exchange, needs a large C build")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
 /// One remote service. Clones share its connections and its rate limit.
 #[derive(Clone)]
 pub struct Service {
@@ -66,17 +81,8 @@ impl Service {
     /// `name` starts each error, as in "Slack answered 403". `address` is any address of the service.
     pub fn new(name: impl Into<String>, address: &str) -> Result<Self> {
         let name = name.into();
-        let url = Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.ok_or_else(|| {
-            Error::new(format!("the address of {name} is not a URL"))
-                .hint("Give one that starts with https:// or http://.")
-        })?;
-        // Fails only when a provider is already installed.
-        #[expect(
-            deprecated,
-            reason = "the alternative, with post-quantum key exchange, needs a large C build"
-        )]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        let url = http_url(&name, address)?;
+        install_cryptography();
         // A redirect would carry keys in custom headers to another host.
         let mut builder = Client::builder()
             .redirect(redirect::Policy::none())

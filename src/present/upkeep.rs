@@ -1,4 +1,4 @@
-//! What a purge removes and what a checkup found, in words.
+//! What a purge removes, a sync moved and a checkup found, in words.
 
 use itertools::Itertools;
 
@@ -9,6 +9,7 @@ use super::{
 use crate::{
     model::Tone,
     store::{Checkup, Finding, Remedy, Removal},
+    workbench::sync::{Synced, Traffic},
 };
 
 /// "2 runs (a, b) and 40 rows of labels".
@@ -17,6 +18,23 @@ pub fn removal(removal: &Removal) -> String {
         .then(|| format!("{} ({})", plural(removal.runs.len(), "run"), some_of(&removal.runs, 5)));
     let rows = removal.rows.iter().map(|(table, &rows)| format!("{} of {table}", plural(rows, "row")));
     if removal.is_empty() { "nothing".into() } else { runs.into_iter().chain(rows).join(", ") }
+}
+
+pub fn synced(synced: &Synced) -> Document {
+    let traffic = |&Traffic { runs, records, bytes }: &Traffic| {
+        let parts = [(runs, "run"), (records, "other record")].into_iter().filter(|(count, _)| *count > 0);
+        let parts = parts.map(|(count, what)| plural(count, what)).join(" and ");
+        if parts.is_empty() {
+            "nothing".into()
+        } else {
+            format!("{parts} ({})", indicatif::DecimalBytes(bytes))
+        }
+    };
+    let purged = (!synced.purged.is_empty())
+        .then(|| format!("Purges made elsewhere removed {}.", removal(&synced.purged)));
+    Document::default()
+        .sentence(format!("Received {}. Sent {}.", traffic(&synced.received), traffic(&synced.sent)))
+        .sentences(purged, Some(Tone::Warning))
 }
 
 fn finding(finding: &Finding) -> (String, Tone) {

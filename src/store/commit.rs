@@ -152,13 +152,16 @@ pub fn seal(value: &impl Serialize) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub fn read_sealed<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    let bytes = fs::read(path).or_cannot("read", path)?;
-    let (json, checksum) = bytes.split_at(memchr::memchr(b'\n', &bytes).unwrap_or(0));
+pub fn unseal<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
+    let (json, checksum) = bytes.split_at(memchr::memchr(b'\n', bytes).unwrap_or(0));
     if checksum != checksum_line(json).as_bytes() {
-        return Err(damaged(path, "its checksum does not match"));
+        return Err("its checksum does not match".into());
     }
-    serde_json::from_slice(json).map_err(|cause| damaged(path, cause))
+    serde_json::from_slice(json).map_err(|cause| cause.to_string())
+}
+
+pub fn read_sealed<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    unseal(&fs::read(path).or_cannot("read", path)?).map_err(|cause| damaged(path, cause))
 }
 
 fn checksum_line(json: &[u8]) -> String {

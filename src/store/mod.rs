@@ -14,6 +14,7 @@ mod purge;
 mod records;
 mod runs;
 pub mod schema;
+pub mod sharing;
 pub mod sql;
 mod sweep;
 pub mod tables;

@@ -73,15 +73,14 @@ impl TableWriter {
     }
 
     pub fn finish(mut self, table: &str) -> Result<DataFile> {
-        let file = self
-            .close_row_group()
-            .and_then(|()| self.file.into_inner())
+        self.close_row_group()
+            .and_then(|()| self.file.finish())
             .map_err(|cause| failed(&self.path, cause))?;
         Ok(DataFile {
             table: table.into(),
             rows: self.rows,
             weight: self.weight,
-            checksum: file.hash.digest(),
+            checksum: self.file.inner().hash.digest(),
             ..DataFile::default()
         })
     }

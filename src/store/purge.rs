@@ -41,6 +41,21 @@ impl Removal {
     pub fn is_empty(&self) -> bool {
         self.runs.is_empty() && self.rows.is_empty()
     }
+
+    pub fn add(&mut self, other: Self) {
+        self.runs.extend(other.runs);
+        other.rows.into_iter().for_each(|(table, rows)| *self.rows.entry(table).or_default() += rows);
+    }
+}
+
+impl Purge {
+    /// Whether the table has a column that could hold one of the purge's ids.
+    pub fn may_name_rows_of(&self, table: &str) -> bool {
+        let has_column = |table: &RecordTable| {
+            TRACE_COLUMNS.iter().any(|name| (table.schema)().column_with_name(name).is_some())
+        };
+        !self.trace_ids.is_empty() && tables::named(table).is_some_and(has_column)
+    }
 }
 
 /// A segment, and what goes from it.
@@ -115,9 +130,7 @@ fn staying_rows(
             Ok((table.times)(batch)?.into_iter().map(|time| time < before).collect())
         })?;
     }
-    if !traces.is_empty()
-        && TRACE_COLUMNS.iter().any(|name| (table.schema)().column_with_name(name).is_some())
-    {
+    if purge.may_name_rows_of(table.name) {
         strike(Columns::Named(&TRACE_COLUMNS), &|batch| {
             let columns: Vec<_> =
                 batch.columns().iter().filter_map(|column| column.as_string_opt::<i32>()).collect();
@@ -146,15 +159,17 @@ fn removal(cuts: &[Cut]) -> Removal {
 
 impl Transaction {
     /// The files leave the disk at the next sweep: see [`Store::finish_removal`].
-    pub fn purge(&mut self, purge: &Purge, progress: &Progress) -> Result<Removal> {
+    pub fn cut(&mut self, purge: &Purge, progress: &Progress) -> Result<Removal> {
         let cuts = self.before().cuts(purge, progress)?;
         for cut in &cuts {
             match cut {
                 Cut::Runs(segment, ids) => self.without_runs(segment, ids, progress)?,
-                Cut::Rows(segment, table, stays) => self.without_rows(segment, table, stays)?,
+                Cut::Rows(segment, table, stays) => {
+                    self.replace(segment);
+                    self.copy_rows(segment, table, stays)?;
+                }
             }
         }
-        self.append(std::slice::from_ref(purge))?;
         Ok(removal(&cuts))
     }
 
@@ -168,8 +183,7 @@ impl Transaction {
         self.copy_runs(&kept.into_par_iter().map(RunReader::open).collect::<Result<Vec<_>>>()?, progress)
     }
 
-    fn without_rows(&mut self, segment: &Segment, table: &RecordTable, stays: &[bool]) -> Result<()> {
-        self.replace(segment);
+    pub(super) fn copy_rows(&mut self, segment: &Segment, table: &RecordTable, stays: &[bool]) -> Result<()> {
         if !stays.contains(&true) {
             return Ok(());
         }

@@ -50,6 +50,10 @@ pub trait Record: Serialize + DeserializeOwned + Send + Sync {
     /// What makes two records of an app the same one. A record that is already stored is skipped,
     /// so importing or syncing twice changes nothing.
     fn identity(&self) -> impl Serialize;
+
+    fn key(&self) -> Result<u64> {
+        Ok(xxh3_64(&serde_json::to_vec(&self.identity()).map_err(cannot_convert)?))
+    }
 }
 
 pub(super) fn stored_schema<R: Record>() -> Schema {
@@ -68,6 +72,15 @@ pub(super) fn times<R: Record>(batch: &RecordBatch) -> Result<Vec<Time>> {
 
 pub(super) fn append_from<R: Record>(transaction: &mut Transaction, segment: &Segment) -> Result<usize> {
     transaction.append(&read::<R>(segment, R::TABLE, Columns::All)?)
+}
+
+/// Passes on the [`Record::key`] of each row, some at a time.
+pub(super) fn row_keys(segment: &Segment, mut each: impl FnMut(&[u64])) -> Result<()> {
+    parquet_read::scan(segment, &segment.family, Columns::Named(&[ROW_KEY]), Rows::All, |batch| {
+        let keys = batch.columns().iter().filter_map(|keys| keys.as_primitive_opt::<UInt64Type>());
+        keys.for_each(|keys| each(keys.values()));
+        Ok(())
+    })
 }
 
 fn read<T: DeserializeOwned>(segment: &Segment, table: &str, columns: Columns) -> Result<Vec<T>> {
@@ -130,8 +143,7 @@ impl Transaction {
     pub fn append<R: Record>(&mut self, records: &[R]) -> Result<usize> {
         let mut by_app = BTreeMap::<&str, Vec<(u64, &R)>>::new();
         for record in records {
-            let identity = serde_json::to_vec(&record.identity()).map_err(cannot_convert)?;
-            by_app.entry(record.app()).or_default().push((xxh3_64(&identity), record));
+            by_app.entry(record.app()).or_default().push((record.key()?, record));
         }
         let mut appended = 0;
         for (app, mut rows) in by_app {
@@ -140,15 +152,7 @@ impl Transaction {
             let scope = Scope { app: None, since: times().min(), until: times().max() };
             for segment in self.segments_so_far(R::TABLE, app).iter().filter(|segment| scope.touches(segment))
             {
-                parquet_read::scan(segment, R::TABLE, Columns::Named(&[ROW_KEY]), Rows::All, |batch| {
-                    let keys = batch
-                        .column(0)
-                        .as_primitive_opt::<UInt64Type>()
-                        .into_iter()
-                        .flat_map(|keys| keys.values());
-                    keys.for_each(|key| _ = unseen.remove(key));
-                    Ok(())
-                })?;
+                row_keys(segment, |keys| keys.iter().for_each(|key| _ = unseen.remove(key)))?;
             }
             rows.retain(|(key, _)| unseen.remove(key));
             rows.sort_by_key(|(_, record)| record.time());

@@ -31,7 +31,7 @@ pub(super) enum Baseline {
 }
 
 impl Baseline {
-    fn meta(&self) -> &RunMeta {
+    pub fn meta(&self) -> &RunMeta {
         match self {
             Self::Stored(run) => run.meta(),
             Self::Unstored(run) => run.meta(),

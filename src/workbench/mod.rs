@@ -18,6 +18,7 @@ pub mod review;
 pub mod runs;
 pub mod search;
 pub mod sql;
+pub mod sync;
 pub mod triage;
 mod upkeep;
 

@@ -1,11 +1,14 @@
 //! Looking after a workspace: purging data from it, and checking its health.
 
+use std::collections::BTreeMap;
+
 use super::Workbench;
 use crate::{
     Error, Progress, Result,
     model::Time,
     store::{
-        Checkup, Removal, Scope,
+        Checkup, Record, Remedy, Removal, Scope,
+        sharing::SyncLock,
         tables::{Pin, Purge},
     },
 };
@@ -25,13 +28,33 @@ impl Workbench {
 
     /// Returns once the data has left the disk.
     pub fn purge(&self, purge: &Purge, progress: &Progress) -> Result<Removal> {
+        self.carry_out(std::slice::from_ref(purge), &self.store.lock_for_sync()?, progress)
+    }
+
+    /// The purges are all of the same app, or all of every app.
+    pub(super) fn carry_out(
+        &self,
+        purges: &[Purge],
+        _turn: &SyncLock,
+        progress: &Progress,
+    ) -> Result<Removal> {
+        let purge = Purge::union(purges).unwrap_or_default();
+        self.store.clear_call_cache()?;
         let removal = self.store.write(|transaction| {
-            let removal = transaction.purge(purge, progress)?;
+            let removal = transaction.cut(&purge, progress)?;
+            transaction.append(purges)?;
             let before = transaction.before();
             for app in before.apps() {
                 let pin = before.records::<Pin>(&Scope::app(&app))?.pop();
-                if pin.and_then(|pin| pin.run_id).is_some_and(|id| removal.runs.contains(&id)) {
-                    transaction.append(&[Pin { app, run_id: None, at: Time::now() }])?;
+                if let Some(pin) =
+                    pin.filter(|pin| pin.run_id.as_ref().is_some_and(|id| removal.runs.contains(id)))
+                {
+                    // Dated just after the pin, so that it cannot undo a later one made elsewhere.
+                    transaction.append(&[Pin {
+                        app,
+                        run_id: None,
+                        at: Time::from_micros(pin.at.micros() + 1),
+                    }])?;
                 }
             }
             Ok(removal)
@@ -40,7 +63,17 @@ impl Workbench {
         Ok(removal)
     }
 
+    /// Every purge that was carried out here, by key.
+    pub(super) fn purges(&self) -> Result<BTreeMap<u64, Purge>> {
+        let purges = self.store.snapshot()?.records::<Purge>(&Scope::default())?;
+        purges.into_iter().map(|purge| Ok((purge.key()?, purge))).collect()
+    }
+
     pub fn doctor(&self, set_aside: bool, progress: &Progress) -> Result<Checkup> {
-        self.store.doctor(set_aside, progress)
+        let checkup = self.store.doctor(set_aside, progress)?;
+        if checkup.findings.iter().any(|finding| finding.remedy == Remedy::SetAside) {
+            self.store.forget_remotes()?;
+        }
+        Ok(checkup)
     }
 }

@@ -80,6 +80,10 @@ impl StoredRun {
         &self.entries[self.index]
     }
 
+    pub(super) fn segment(&self) -> &Segment {
+        &self.segment
+    }
+
     pub fn meta(&self) -> &RunMeta {
         &self.entry().row.header.meta
     }

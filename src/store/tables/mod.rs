@@ -46,6 +46,10 @@ pub(super) struct RecordTable {
     pub append_from: fn(&mut Transaction, &Segment) -> Result<usize>,
 }
 
+pub(super) fn named(name: &str) -> Option<&'static RecordTable> {
+    RECORDS.iter().find(|table| table.name == name)
+}
+
 const fn of<R: Record>() -> RecordTable {
     RecordTable {
         name: R::TABLE,

@@ -20,6 +20,17 @@ pub struct Purge {
     pub at: Time,
 }
 
+impl Purge {
+    /// One purge that does the work of several on the same app.
+    pub fn union<'a>(purges: impl IntoIterator<Item = &'a Self>) -> Option<Self> {
+        purges.into_iter().cloned().reduce(|mut all, next| {
+            all.run_ids.extend(next.run_ids);
+            all.trace_ids.extend(next.trace_ids);
+            Self { before: all.before.max(next.before), at: all.at.max(next.at), ..all }
+        })
+    }
+}
+
 impl Record for Purge {
     const TABLE: &'static str = "purges";
     const EXPIRES: bool = false;

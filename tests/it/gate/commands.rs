@@ -25,7 +25,7 @@ fn each_command_reads_well() {
         &["gate", "latest"],
         &["report", "pr"],
         &["case", "c000"],
-        &["search", "ANSWER", "--limit", "2"],
+        &["search", "answer", "--limit", "2"],
     ];
     let transcript: String = commands
         .iter()

@@ -63,14 +63,7 @@ fn every_type_of_column_comes_out_as_json() {
 #[test]
 fn a_failure_in_mid_stream_is_an_error() {
     let sql = "SELECT CASE WHEN range < 400000 THEN 1 ELSE error('late') END FROM range(500000)";
-    assert!(
-        Project::new()
-            .workbench()
-            .sql(sql, usize::MAX, &Progress::default())
-            .unwrap_err()
-            .message
-            .contains("late")
-    );
+    assert!(Project::new().error(&["sql", sql, "--json"]).contains("late"));
 }
 
 #[test]

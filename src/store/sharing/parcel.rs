@@ -1,0 +1,177 @@
+//! A parcel is segments in one file: an uncompressed zip of their Parquet files, and after those
+//! the commit record that names them.
+
+use std::{
+    fs::{self, File},
+    io::{self, BufReader, BufWriter, Read, Seek, Write},
+    path::Path,
+    sync::Arc,
+};
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
+use zip::{CompressionMethod, ZipArchive, ZipWriter, write::SimpleFileOptions};
+
+use super::is_shared;
+use crate::{
+    Error, Progress, Result,
+    error::OrCannot,
+    store::{
+        RunReader, Segment, Shelf, StoredRun, Transaction,
+        commit::{Commit, seal, unseal},
+        folder::{FORMAT_VERSION, Folder},
+        parquet_read, runs,
+        tables::{self, Purge},
+    },
+};
+
+const RECORD: &str = "flipside-commit.json";
+
+#[derive(Serialize, Deserialize)]
+struct Label<C> {
+    format: u32,
+    /// The keys of the purges that were carried out before it was packed.
+    honours: Vec<u64>,
+    commit: C,
+}
+
+/// A parcel's segments, in a folder that goes away with it.
+pub struct Parcel {
+    shelf: Shelf,
+    pub honours: Vec<u64>,
+    _folder: TempDir,
+}
+
+/// `path` is what errors call `out`.
+pub fn pack(out: impl Write + Seek, path: &Path, segments: &[Arc<Segment>], honours: &[u64]) -> Result<()> {
+    let commit = Commit { id: Commit::new_id(), adds: segments.to_vec(), replaces: Vec::new() };
+    let record = seal(&Label { format: FORMAT_VERSION, honours: honours.to_vec(), commit })?;
+    // Damage must not spread.
+    segments.iter().try_for_each(|segment| parquet_read::verify_all(segment))?;
+    let write = || -> io::Result<()> {
+        let mut zip = ZipWriter::new(BufWriter::new(out));
+        let options =
+            SimpleFileOptions::default().compression_method(CompressionMethod::Stored).large_file(true);
+        for source in segments.iter().flat_map(|segment| paths(segment)) {
+            zip.start_file(entry_name(&source), options)?;
+            io::copy(&mut File::open(&source)?, &mut zip)?;
+        }
+        zip.start_file(RECORD, options)?;
+        zip.write_all(&record)?;
+        zip.finish()?.flush()
+    };
+    write().or_cannot("write", path)
+}
+
+fn paths(segment: &Segment) -> impl Iterator<Item = std::path::PathBuf> {
+    segment.files.iter().map(|file| segment.path(&file.table))
+}
+
+fn entry_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn broken(detail: impl std::fmt::Display) -> Error {
+    Error::new(format!("it is damaged or incomplete: {detail}"))
+}
+
+impl Parcel {
+    fn empty(within: &Path) -> Result<Self> {
+        let temp = TempDir::with_prefix_in("flipside-", within).or_cannot("write to", within)?;
+        let folder = Folder::scratch(temp.path().into());
+        folder.lock_for_writing()?;
+        Ok(Self { shelf: Shelf::new(folder), honours: Vec::new(), _folder: temp })
+    }
+
+    fn filled(within: &Path, fill: impl FnOnce(&mut Transaction) -> Result<()>) -> Result<Self> {
+        let parcel = Self::empty(within)?;
+        Transaction::run(&parcel.shelf, fill)?;
+        Ok(parcel)
+    }
+
+    pub fn of_runs(within: &Path, runs: Vec<StoredRun>, progress: &Progress) -> Result<Self> {
+        let segments = runs.iter().map(StoredRun::segment).unique_by(|segment| &segment.id);
+        segments.into_iter().try_for_each(parquet_read::verify_all)?;
+        let readers: Vec<_> = runs.into_iter().map(RunReader::open).try_collect()?;
+        Self::filled(within, |transaction| transaction.copy_runs(&readers, progress))
+    }
+
+    /// `wanted` has a flag for each of the segment's [`keys`](super::keys).
+    pub fn of_part(within: &Path, segment: &Arc<Segment>, wanted: &[bool]) -> Result<Self> {
+        if let Some(table) = tables::named(&segment.family) {
+            return Self::filled(within, |transaction| transaction.copy_rows(segment, table, wanted));
+        }
+        let runs = runs::runs_in(segment)?.zip(wanted).filter_map(|(run, wanted)| wanted.then_some(run));
+        Self::of_runs(within, runs.collect(), &Progress::default())
+    }
+
+    /// Whether the file is a zip with a parcel's record in it.
+    pub fn is_at(path: &Path) -> bool {
+        let starts_as_one = |mut file: File| {
+            // The first entry's name follows a header of 30 bytes.
+            let mut start = [0; 80];
+            file.read_exact(&mut start).is_ok()
+                && start.starts_with(b"PK")
+                && memchr::memmem::find(&start[30..], b".parquet").is_some()
+        };
+        path.is_file() && File::open(path).is_ok_and(starts_as_one)
+    }
+
+    /// Errors do not name the file, which may be a download.
+    pub fn unpack(within: &Path, file: File) -> Result<Self> {
+        let mut room = file.metadata().map_err(broken)?.len();
+        let mut zip = ZipArchive::new(BufReader::new(file)).map_err(broken)?;
+        let mut record = Vec::new();
+        zip.by_name(RECORD).map_err(broken)?.take(room).read_to_end(&mut record).map_err(broken)?;
+        let Label { format, honours, commit } =
+            unseal::<Label<serde_json::Value>>(&record).map_err(broken)?;
+        let commit = serde_json::from_value::<Commit>(commit);
+        let has_new_table = |commit: &Commit| commit.adds.iter().any(|segment| !is_shared(&segment.family));
+        if format > FORMAT_VERSION || commit.as_ref().is_ok_and(has_new_table) {
+            return Err(Error::new("a newer Flipside wrote it").hint("Upgrade Flipside to read it."));
+        }
+        let commit =
+            commit.ok().filter(Commit::has_plain_names).ok_or_else(|| broken("its record is not valid"))?;
+
+        let parcel = Self { honours, ..Self::empty(within)? };
+        let folder = &parcel.shelf.folder;
+        let commit = Commit { id: Commit::new_id(), ..commit }.found_in(folder);
+        for segment in &commit.adds {
+            for path in paths(segment) {
+                // Nothing in a parcel is compressed, so it cannot hold more than its own size.
+                let mut entry = zip.by_name(&entry_name(&path)).map_err(broken)?.take(room);
+                let mut copy = File::create_new(&path).or_cannot("write", &path)?;
+                room -= io::copy(&mut entry, &mut copy).map_err(|cause| match cause.kind() {
+                    io::ErrorKind::InvalidData | io::ErrorKind::UnexpectedEof => broken(cause),
+                    _ => Error::io("write", &path, &cause),
+                })?;
+            }
+            parquet_read::verify_all(segment).map_err(|_| broken("a checksum does not match"))?;
+        }
+        let record = folder.record(&commit.id);
+        fs::write(&record, seal(&commit)?).or_cannot("write", &record)?;
+        Ok(parcel)
+    }
+
+    pub fn segments(&self) -> Result<Vec<Arc<Segment>>> {
+        Ok(self.shelf.current()?.live.iter().filter(|segment| is_shared(&segment.family)).cloned().collect())
+    }
+
+    pub fn runs(&self) -> Result<Vec<StoredRun>> {
+        let segments = self.segments()?;
+        let of_runs = segments.iter().filter(|segment| segment.family == runs::RUNS);
+        of_runs.map(runs::runs_in).flatten_ok().collect()
+    }
+
+    pub fn purges(&self) -> Result<Vec<Purge>> {
+        Transaction::run(&self.shelf, |transaction| transaction.before().records(&Default::default()))
+    }
+
+    /// True if there was something to remove.
+    pub fn purge(&self, purge: &Purge) -> Result<bool> {
+        Transaction::run(&self.shelf, |transaction| {
+            Ok(!transaction.cut(purge, &Progress::default())?.is_empty())
+        })
+    }
+}

@@ -1,0 +1,177 @@
+//! Merges the workspace with a remote that several machines share. Purges go first, in both
+//! directions, so that nothing they removed is sent or taken in.
+
+mod pull;
+mod purges;
+mod push;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::Workbench;
+use crate::{
+    Error, Progress, Result,
+    model::Time,
+    remote::{AppKey, ParcelName, Remote},
+    store::{
+        Removal,
+        sharing::{self, Ledger, SyncLock},
+        tables::Purge,
+    },
+};
+
+/// A round is repeated when another machine's purge rewrote a parcel under it.
+const MOST_ROUNDS: usize = 3;
+/// Parcels travel in batches of at most this many, or about this many bytes.
+const BATCH_PARCELS: usize = 128;
+const BATCH_BYTES: u64 = 16 << 20;
+
+/// What to take in. Everything is sent regardless.
+#[derive(Debug, Clone, Default)]
+pub struct Limits {
+    pub app: Option<String>,
+    pub since: Option<Time>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Traffic {
+    pub runs: usize,
+    pub records: usize,
+    pub bytes: u64,
+}
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Synced {
+    pub received: Traffic,
+    pub sent: Traffic,
+    /// What others' purges removed here.
+    pub purged: Removal,
+    /// Ids that name other results on the remote than here.
+    pub conflicts: Vec<String>,
+    /// Parcels that were left out.
+    #[serde(skip)]
+    pub unreadable: Vec<Error>,
+}
+
+impl Synced {
+    /// What keeps the two sides from being the same, although the rest was merged.
+    pub fn fault(&self) -> Option<Error> {
+        let conflict = (!self.conflicts.is_empty()).then(|| {
+            Error::new(format!("the remote has other results under the id {}", self.conflicts.join(", "))).hint(
+                "Each side keeps its own. Import both under new ids with --run-id, then purge the old id.",
+            )
+        });
+        self.unreadable.first().cloned().or(conflict)
+    }
+}
+
+struct Round<'a> {
+    workbench: &'a Workbench,
+    remote: &'a Remote,
+    limits: &'a Limits,
+    progress: &'a Progress,
+    turn: &'a SyncLock,
+    synced: &'a mut Synced,
+    ledger: Ledger,
+    listed: BTreeMap<ParcelName, u64>,
+    /// The parcels that were sent from here or taken in.
+    known: BTreeSet<ParcelName>,
+    /// Every purge that this workspace has carried out, by key.
+    purges: BTreeMap<u64, Purge>,
+    missed_a_parcel: bool,
+}
+
+impl Workbench {
+    pub fn sync(&self, remote: &Remote, limits: &Limits, progress: &Progress) -> Result<Synced> {
+        // Rows behind a damaged record would look missing, and a purge would not reach them.
+        self.damage().into_iter().next().map_or(Ok(()), Err)?;
+        let (turn, mut synced) = (self.store.lock_for_sync()?, Synced::default());
+        for _ in 0..MOST_ROUNDS {
+            synced.unreadable.clear();
+            let ledger = self.store.ledger(&remote.identity, &turn)?;
+            let mut round = Round {
+                known: ledger.receipts()?.iter().filter_map(|name| ParcelName::parse(name)).collect(),
+                purges: self.purges()?,
+                listed: BTreeMap::new(),
+                missed_a_parcel: false,
+                workbench: self,
+                turn: &turn,
+                synced: &mut synced,
+                ledger,
+                remote,
+                limits,
+                progress,
+            };
+            round.run()?;
+            if !round.missed_a_parcel {
+                break;
+            }
+        }
+        Ok(synced)
+    }
+}
+
+impl Round<'_> {
+    fn run(&mut self) -> Result<()> {
+        self.list()?;
+        self.learn_purges()?;
+        self.push(purges::is_purges)?;
+        let (wanted, only_to_purge) = self.parcels_to_fetch()?;
+        self.pull(wanted, true)?;
+        self.pull(only_to_purge, false)?;
+        self.pull_baselines()?;
+        self.push(|_| true)?;
+        if self.synced.unreadable.is_empty() && !self.missed_a_parcel {
+            self.ledger.honoured = self.purges.keys().copied().collect();
+        }
+        self.synced.conflicts = self.ledger.clashes.iter().map(|clash| clash.run_id.clone()).collect();
+        self.ledger.save()
+    }
+
+    fn list(&mut self) -> Result<()> {
+        self.progress.begin("Comparing", 0);
+        let own_apps = self.workbench.store.snapshot()?.apps();
+        let apps = self.limits.app.as_ref().filter(|_| self.own_purges().is_empty()).map(|app| {
+            let named = own_apps.iter().chain([app]).map(|app| AppKey::of(app)).chain([AppKey::of("")]);
+            named.chain(self.known.iter().map(|name| name.app)).unique().collect_vec()
+        });
+        self.listed = self.remote.list(apps.as_deref(), self.progress)?;
+
+        // What a parcel held may be nowhere on the remote once it is gone.
+        let gone = self.known.extract_if(.., |name| !self.listed.contains_key(name)).collect_vec();
+        if !gone.is_empty() {
+            self.ledger.settled.clear();
+            self.ledger.save()?;
+        }
+        gone.iter().try_for_each(|name| self.ledger.remove_receipt(&name.to_string()))
+    }
+
+    fn unknown(&self) -> impl Iterator<Item = &ParcelName> {
+        self.listed.keys().filter(|name| !self.known.contains(name))
+    }
+
+    fn is_within_limits(&self, name: &ParcelName) -> bool {
+        let is_of_app = |app: &String| [AppKey::of(app), AppKey::of("")].contains(&name.app);
+        let is_recent = |since| name.last >= since || !sharing::is_history(&name.family);
+        self.limits.app.as_ref().is_none_or(is_of_app) && self.limits.since.is_none_or(is_recent)
+    }
+
+    fn add_receipt(&mut self, name: ParcelName, keys: &[u64]) -> Result<()> {
+        self.ledger.add_receipt(&name.to_string(), keys)?;
+        self.known.insert(name);
+        Ok(())
+    }
+}
+
+/// Takes the next batch off the front.
+fn next_batch<T>(items: &mut impl Iterator<Item = T>, size: impl Fn(&T) -> u64) -> Option<Vec<T>> {
+    let mut bytes = 0;
+    let has_room = |item: &T| {
+        bytes += size(item);
+        bytes < BATCH_BYTES
+    };
+    Some(items.take(BATCH_PARCELS).take_while_inclusive(has_room).collect_vec())
+        .filter(|batch| !batch.is_empty())
+}

@@ -11,6 +11,7 @@ endif
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 
 .PHONY: build demo sample-data debug test check lint lint-python bench
+.PHONY: build demo debug test test-s3 check lint lint-python bench
 
 build:
 	cargo build --locked --release $(FEATURES)
@@ -51,3 +52,7 @@ lint-python: $(LINTERS)/bin/mypy
 # `make bench ONLY="files scale"` runs those suites of benches/suites.
 bench: build
 	python3 benches/run.py $(ONLY)
+
+# The sync tests again, on a real S3-compatible server. It needs SeaweedFS's `weed` or micromamba.
+test-s3:
+	scripts/with-s3-server "$(CACHE)" $(MAKE) test ONLY=sync::

@@ -9,6 +9,7 @@ use strum::IntoStaticStr;
 use super::{
     Thresholds,
     cases::{Case, ScoredRun},
+    judges::JudgeDoubt,
     pairing::{Breakdown, Change, Pairing},
     report::{Totals, accuracies},
 };
@@ -68,6 +69,7 @@ pub enum Warning {
     JudgeChanged { criterion: Name, baseline: Vec<Name>, candidate: Vec<Name> },
     CriterionVanished { criterion: Name },
     UnequalRepeats,
+    JudgeNotTrusted(JudgeDoubt),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]

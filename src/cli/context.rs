@@ -28,7 +28,7 @@ use crate::{
     import::Keep,
     present::{self, Block, Document},
     workbench::{
-        Location, Workbench,
+        Location, Workbench, bundle,
         compare::Comparison,
         resolve::{Resolved, Selection},
     },
@@ -133,13 +133,15 @@ impl Context {
     }
 
     pub fn run(&self, name: &str, selection: &Selection, keep: Keep) -> Result<Arc<ScoredRun>> {
-        self.resolve(&[name], selection, keep)?
+        self.resolve(&[&bundle::names_in(name).0], selection, keep)?
             .pop()
             .ok_or_else(|| Error::not_found(format!("there is no run `{name}`")))
     }
 
     pub fn compare(&self, args: RunAndBaseline, keep: Keep) -> Result<Comparison> {
-        let names: Vec<&str> = args.baseline.iter().chain([&args.run]).map(String::as_str).collect();
+        let (run, its_baseline) = bundle::names_in(&args.run);
+        let baseline = args.baseline.map(|name| bundle::names_in(&name).0).or(its_baseline);
+        let names: Vec<&str> = baseline.iter().chain([&run]).map(String::as_str).collect();
         let mut runs = self.resolve(&names, &args.reading.selection(&self.global), keep)?;
         let candidate =
             runs.pop().ok_or_else(|| Error::not_found(format!("there is no run `{}`", args.run)))?;

@@ -71,7 +71,9 @@ impl Command {
         let Self::Open(Open { mut runs, reading, look }) = self;
         let comparison = match (runs.pop(), runs.pop()) {
             (None, _) => None,
-            (Some(file), None) if Path::new(&file).is_file() => {
+            (Some(file), None)
+                if Path::new(&file).is_file() && crate::workbench::bundle::names_in(&file).1.is_none() =>
+            {
                 match &context.browse(&[PathBuf::from(file)], reading)?[..] {
                     [only] => Some(context.workbench.compare(only.clone(), None)?),
                     _ => None,

@@ -51,7 +51,7 @@ impl Time {
     pub fn at_or_ago(text: &str) -> Result<Self, &'static str> {
         let ago = |_| {
             Ok(Timestamp::now()
-                .to_zoned(TimeZone::UTC)
+                .to_zoned_datetime(TimeZone::UTC)
                 .checked_sub(text.parse::<Span>()?.abs())?
                 .timestamp()
                 .into())

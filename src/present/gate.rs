@@ -142,6 +142,7 @@ pub fn reason(reason: &Reason) -> String {
 
 pub fn warning(warning: &Warning) -> String {
     match warning {
+        Warning::JudgeNotTrusted(doubt) => super::judges::doubt(doubt),
         Warning::NoBaseline => "There is no baseline, so nothing was compared.".into(),
         Warning::JudgeChanged { criterion, baseline, candidate } => format!(
             "`{criterion}` was judged by {} before and by {} now, so its flips may come from the judge.",

@@ -23,10 +23,12 @@ use super::{
     sweep,
     tables::{self, Purge, RecordTable},
 };
-use crate::{Error, Progress, Result};
+use crate::{Error, Progress, Result, model::run_and_case};
 
+/// Names a trace, or a case of a run.
+const TARGET_COLUMN: &str = "target_id";
 /// The columns in which a table names a trace.
-const TRACE_COLUMNS: [&str; 2] = ["trace_id", "target_id"];
+const TRACE_COLUMNS: [&str; 2] = ["trace_id", TARGET_COLUMN];
 const WAIT_FOR_READERS: Duration = Duration::from_secs(30);
 
 /// What a purge finds to remove.
@@ -51,10 +53,14 @@ impl Removal {
 impl Purge {
     /// Whether the table has a column that could hold one of the purge's ids.
     pub fn may_name_rows_of(&self, table: &str) -> bool {
+        let has_targets = |table: &RecordTable| (table.schema)().column_with_name(TARGET_COLUMN).is_some();
         let has_column = |table: &RecordTable| {
             TRACE_COLUMNS.iter().any(|name| (table.schema)().column_with_name(name).is_some())
         };
-        !self.trace_ids.is_empty() && tables::named(table).is_some_and(has_column)
+        let names_rows = |table: &RecordTable| {
+            !self.trace_ids.is_empty() || (table.expires && !self.run_ids.is_empty() && has_targets(table))
+        };
+        tables::named(table).is_some_and(|table| names_rows(table) && has_column(table))
     }
 }
 
@@ -101,7 +107,9 @@ impl Snapshot {
         progress.begin("Looking", segments.len() as u64);
         let of_records = segments.into_par_iter().map(|(table, segment)| {
             progress.advance(1)?;
-            let stays = staying_rows(table, segment, &traces, purge)?;
+            let stays = staying_rows(table, segment, purge, |id| {
+                traces.contains(id) || (table.expires && run_and_case(id).any(|(run, _)| named.contains(run)))
+            })?;
             Ok(stays.contains(&false).then(|| Cut::Rows(segment.clone(), table, stays)))
         });
         cuts.extend(of_records.collect::<Result<Vec<_>>>()?.into_iter().flatten());
@@ -112,8 +120,8 @@ impl Snapshot {
 fn staying_rows(
     table: &RecordTable,
     segment: &Segment,
-    traces: &HashSet<&str>,
     purge: &Purge,
+    is_named: impl Fn(&str) -> bool,
 ) -> Result<Vec<bool>> {
     let before = purge.before.filter(|&before| table.expires && segment.contents.first < before);
     let mut stays =
@@ -134,9 +142,7 @@ fn staying_rows(
         strike(Columns::Named(&TRACE_COLUMNS), &|batch| {
             let columns: Vec<_> =
                 batch.columns().iter().filter_map(|column| column.as_string_opt::<i32>()).collect();
-            Ok((0..batch.num_rows())
-                .map(|row| columns.iter().any(|ids| traces.contains(ids.value(row))))
-                .collect())
+            Ok((0..batch.num_rows()).map(|row| columns.iter().any(|ids| is_named(ids.value(row)))).collect())
         })?;
     }
     Ok(stays)

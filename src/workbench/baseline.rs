@@ -155,7 +155,7 @@ impl<'a> Baselines<'a> {
 
     fn compute(&self, run: Arc<ScoredRun>, baseline: Option<Baseline>) -> Result<GateBrief> {
         let baseline = baseline.map(|baseline| baseline.load(self.workbench)).transpose()?;
-        Ok(GateBrief::of(&self.workbench.compare_with(run, baseline).gate))
+        Ok(GateBrief::of(&self.workbench.compare_facts(run, baseline).gate))
     }
 
     fn basis(&self, run: &RunMeta, baseline: Option<&Baseline>) -> u64 {

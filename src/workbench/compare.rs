@@ -10,7 +10,7 @@ use crate::{
     Progress, Result,
     analysis::{
         cases::{Case, ScoredRun},
-        gate::Gate,
+        gate::{Gate, Warning},
         history::{HISTORY_RUNS, History},
         pairing::{Pair, Pairing},
         report::Report,
@@ -54,6 +54,18 @@ impl Workbench {
 
     /// Against exactly this baseline, or none.
     pub fn compare_with(&self, candidate: Arc<ScoredRun>, baseline: Option<Arc<ScoredRun>>) -> Comparison {
+        let mut comparison = self.compare_facts(candidate, baseline);
+        let doubts = self.judge_doubts(&comparison.candidate);
+        comparison.gate.warnings.extend(doubts.into_iter().map(Warning::JudgeNotTrusted));
+        comparison
+    }
+
+    /// Without the warnings that take more than the two runs to give.
+    pub(super) fn compare_facts(
+        &self,
+        candidate: Arc<ScoredRun>,
+        baseline: Option<Arc<ScoredRun>>,
+    ) -> Comparison {
         let thresholds = self.thresholds(&candidate.meta().app);
         let pairing = baseline.as_ref().map(|baseline| Pairing::of(baseline, &candidate, thresholds));
         let gate = Gate::of(&candidate, baseline.as_deref().zip(pairing.as_ref()), thresholds);

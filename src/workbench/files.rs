@@ -98,7 +98,10 @@ impl Workbench {
         let saved = self.saved_mapping(selection);
         let readings: Vec<_> = paths
             .par_iter()
-            .map(|path| import::read_for_app(path, &selection.reading, saved, keep, progress))
+            .map(|path| {
+                super::bundle::read(path)
+                    .unwrap_or_else(|| import::read_for_app(path, &selection.reading, saved, keep, progress))
+            })
             .collect();
         let (usual_app, mut clock) = (self.app_for_unnamed_runs(), Time::now().micros()..);
         let named = paths.iter().zip(readings).map(|(&path, reading)| {

@@ -2,6 +2,7 @@
 //! them from a worker thread. Nothing here knows the terminal.
 
 pub mod baseline;
+pub mod bundle;
 pub mod cases;
 pub mod compare;
 mod files;

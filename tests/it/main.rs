@@ -7,4 +7,5 @@ mod import;
 mod masking;
 mod store;
 pub mod support;
+mod sync;
 mod tui;

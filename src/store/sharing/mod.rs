@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 pub use ledger::{Ledger, SyncLock};
 pub use merge::{Clash, Merged};
-pub use parcel::{Parcel, pack};
+pub use parcel::{Label, Parcel, pack};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{

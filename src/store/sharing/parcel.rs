@@ -28,12 +28,59 @@ use crate::{
 
 const RECORD: &str = "flipside-commit.json";
 
-#[derive(Serialize, Deserialize)]
-struct Label<C> {
-    format: u32,
+/// What a parcel says of itself.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Label {
     /// The keys of the purges that were carried out before it was packed.
-    honours: Vec<u64>,
+    pub honours: Vec<u64>,
+    /// In a bundle, the ids of its run and its baseline.
+    pub compared: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Record<C> {
+    format: u32,
+    label: Label,
     commit: C,
+}
+
+/// A zip, and the bytes that may still be read from it. Nothing in a parcel is compressed, so it
+/// cannot hold more than its own size.
+struct Archive {
+    zip: ZipArchive<BufReader<File>>,
+    room: u64,
+}
+
+impl Archive {
+    fn open(file: File) -> Result<(Self, Record<serde_json::Value>)> {
+        let room = file.metadata().map_err(broken)?.len();
+        let mut zip = ZipArchive::new(BufReader::new(file)).map_err(broken)?;
+        let mut record = Vec::new();
+        zip.by_name(RECORD).map_err(broken)?.take(room).read_to_end(&mut record).map_err(broken)?;
+        Ok((Self { zip, room }, unseal(&record).map_err(broken)?))
+    }
+
+    fn extract(&mut self, path: &Path) -> Result<()> {
+        let mut entry = self.zip.by_name(&entry_name(path)).map_err(broken)?.take(self.room);
+        let mut copy = File::create_new(path).or_cannot("write", path)?;
+        self.room -= io::copy(&mut entry, &mut copy).map_err(|cause| match cause.kind() {
+            io::ErrorKind::InvalidData | io::ErrorKind::UnexpectedEof => broken(cause),
+            _ => Error::io("write", path, &cause),
+        })?;
+        Ok(())
+    }
+}
+
+impl Label {
+    /// `None` unless the file is a parcel.
+    pub fn of_file(path: &Path) -> Option<Self> {
+        // Opening a pipe would use it up.
+        let (mut file, mut start) = (path.is_file().then(|| File::open(path))?.ok()?, [0; 128]);
+        file.read_exact(&mut start).ok()?;
+        // The name of a zip's first entry is near its start.
+        memchr::memmem::find(&start, b".parquet").filter(|_| start.starts_with(b"PK"))?;
+        Some(Archive::open(file).ok()?.1.label)
+    }
 }
 
 /// A parcel's segments, in a folder that goes away with it.
@@ -44,9 +91,9 @@ pub struct Parcel {
 }
 
 /// `path` is what errors call `out`.
-pub fn pack(out: impl Write + Seek, path: &Path, segments: &[Arc<Segment>], honours: &[u64]) -> Result<()> {
+pub fn pack(out: impl Write + Seek, path: &Path, segments: &[Arc<Segment>], label: Label) -> Result<()> {
     let commit = Commit { id: Commit::new_id(), adds: segments.to_vec(), replaces: Vec::new() };
-    let record = seal(&Label { format: FORMAT_VERSION, honours: honours.to_vec(), commit })?;
+    let record = seal(&Record { format: FORMAT_VERSION, label, commit })?;
     // Damage must not spread.
     segments.iter().try_for_each(|segment| parquet_read::verify_all(segment))?;
     let write = || -> io::Result<()> {
@@ -106,26 +153,9 @@ impl Parcel {
         Self::of_runs(within, runs.collect(), &Progress::default())
     }
 
-    /// Whether the file is a zip with a parcel's record in it.
-    pub fn is_at(path: &Path) -> bool {
-        let starts_as_one = |mut file: File| {
-            // The first entry's name follows a header of 30 bytes.
-            let mut start = [0; 80];
-            file.read_exact(&mut start).is_ok()
-                && start.starts_with(b"PK")
-                && memchr::memmem::find(&start[30..], b".parquet").is_some()
-        };
-        path.is_file() && File::open(path).is_ok_and(starts_as_one)
-    }
-
     /// Errors do not name the file, which may be a download.
     pub fn unpack(within: &Path, file: File) -> Result<Self> {
-        let mut room = file.metadata().map_err(broken)?.len();
-        let mut zip = ZipArchive::new(BufReader::new(file)).map_err(broken)?;
-        let mut record = Vec::new();
-        zip.by_name(RECORD).map_err(broken)?.take(room).read_to_end(&mut record).map_err(broken)?;
-        let Label { format, honours, commit } =
-            unseal::<Label<serde_json::Value>>(&record).map_err(broken)?;
+        let (mut archive, Record { format, label, commit }) = Archive::open(file)?;
         let commit = serde_json::from_value::<Commit>(commit);
         let has_new_table = |commit: &Commit| commit.adds.iter().any(|segment| !is_shared(&segment.family));
         if format > FORMAT_VERSION || commit.as_ref().is_ok_and(has_new_table) {
@@ -134,19 +164,11 @@ impl Parcel {
         let commit =
             commit.ok().filter(Commit::has_plain_names).ok_or_else(|| broken("its record is not valid"))?;
 
-        let parcel = Self { honours, ..Self::empty(within)? };
+        let parcel = Self { honours: label.honours, ..Self::empty(within)? };
         let folder = &parcel.shelf.folder;
         let commit = Commit { id: Commit::new_id(), ..commit }.found_in(folder);
         for segment in &commit.adds {
-            for path in paths(segment) {
-                // Nothing in a parcel is compressed, so it cannot hold more than its own size.
-                let mut entry = zip.by_name(&entry_name(&path)).map_err(broken)?.take(room);
-                let mut copy = File::create_new(&path).or_cannot("write", &path)?;
-                room -= io::copy(&mut entry, &mut copy).map_err(|cause| match cause.kind() {
-                    io::ErrorKind::InvalidData | io::ErrorKind::UnexpectedEof => broken(cause),
-                    _ => Error::io("write", &path, &cause),
-                })?;
-            }
+            paths(segment).try_for_each(|path| archive.extract(&path))?;
             parquet_read::verify_all(segment).map_err(|_| broken("a checksum does not match"))?;
         }
         let record = folder.record(&commit.id);

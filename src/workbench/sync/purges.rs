@@ -22,11 +22,10 @@ fn covers(purge: &Purge, name: &ParcelName) -> bool {
     !is_purges(&name.family) && purge.only_app.as_ref().is_none_or(|app| AppKey::of(app) == name.app)
 }
 
-/// For a parcel that was never here. A run can be purged only where it is, so its id is no reason.
+/// For a parcel that was never here. It cannot hold a run that is purged by id, which was here.
 fn may_reach(purge: &Purge, name: &ParcelName) -> bool {
     let is_old = purge.before.is_some_and(|before| name.first < before) && sharing::is_history(&name.family);
-    let has_rows_of_it = !sharing::holds_runs(&name.family) && purge.may_name_rows_of(&name.family);
-    covers(purge, name) && (is_old || has_rows_of_it)
+    covers(purge, name) && (is_old || purge.may_name_rows_of(&name.family))
 }
 
 impl Round<'_> {

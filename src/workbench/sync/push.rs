@@ -14,7 +14,7 @@ use crate::{
     remote::{AppKey, ParcelName},
     store::{
         Segment,
-        sharing::{self, Parcel},
+        sharing::{self, Label, Parcel},
     },
 };
 
@@ -104,7 +104,12 @@ impl Round<'_> {
                 .fold(0, |hash, key| xxh3_64_with_seed(&key.to_le_bytes(), hash)),
         };
         let mut file = tempfile::tempfile_in(staging).or_cannot("write to", staging)?;
-        sharing::pack(&mut file, staging, std::slice::from_ref(segment), &honours)?;
+        sharing::pack(
+            &mut file,
+            staging,
+            std::slice::from_ref(segment),
+            Label { honours, ..Label::default() },
+        )?;
         let bytes = file.rewind().and_then(|()| file.metadata()).or_cannot("read", staging)?.len();
         Ok(Packed { name, keys, file, bytes })
     }

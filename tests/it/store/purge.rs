@@ -1,11 +1,8 @@
-use std::fs::File;
-
-use parquet::file::{reader::FileReader, serialized_reader::SerializedFileReader};
 use serde_json::json;
 
 use super::run_ids;
 use crate::support::{
-    Project, assert_has,
+    Project, assert_has, parquet_rows,
     results::{cases, run, with},
 };
 
@@ -18,14 +15,8 @@ fn project() -> Project {
     project
 }
 
-/// Every row of every Parquet file on disk, whether or not a record names it.
 fn on_disk(project: &Project) -> String {
-    let rows = |path| {
-        SerializedFileReader::new(File::open(path).unwrap()).map(|file| {
-            file.get_row_iter(None).unwrap().map(|row| row.unwrap().to_string()).collect::<String>()
-        })
-    };
-    project.files(".flipside/data").into_iter().map(|path| rows(path).unwrap()).collect()
+    parquet_rows(project.files(".flipside"))
 }
 
 #[test]

@@ -10,6 +10,7 @@ use std::{
 };
 
 use flipside::workbench::{Location, Workbench};
+use parquet::file::{reader::FileReader, serialized_reader::SerializedFileReader};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -113,6 +114,15 @@ impl Project {
         let entries = walkdir::WalkDir::new(self.path(folder)).sort_by_file_name().into_iter().flatten();
         entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path).collect()
     }
+}
+
+/// Every row of those of the files that are Parquet, whether or not a record names them.
+pub fn parquet_rows(files: Vec<PathBuf>) -> String {
+    let rows = |path| {
+        let file = SerializedFileReader::new(fs::File::open(path).unwrap()).unwrap();
+        file.get_row_iter(None).unwrap().map(|row| row.unwrap().to_string()).collect::<String>()
+    };
+    files.into_iter().filter(|path| path.extension().is_some_and(|end| end == "parquet")).map(rows).collect()
 }
 
 /// A published result file, for tests that are ignored without FLIPSIDE_CORPUS.

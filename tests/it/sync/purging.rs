@@ -1,0 +1,99 @@
+use std::fs::File;
+
+use serde_json::json;
+
+use super::{Team, column, everything, run_ids};
+use crate::support::{
+    Project, assert_has, parquet_rows,
+    results::{cases, run, with},
+};
+
+/// Three runs in one parcel and two traces in another, each with a text of its own.
+fn source(team: &Team) -> Project {
+    let project = Project::new();
+    project.import((1..=3).flat_map(|day| {
+        with(run(&format!("r{day}"), day, cases("PF")), json!({ "output": format!("private-{day}") }))
+    }));
+    let trace = |id| json!({ "trace_id": id, "app": "qa", "input": "hi", "output": format!("private-{id}"), "at": "2026-03-05" });
+    project.write_jsonl("traces.jsonl", ["t1", "t2"].map(trace));
+    project.text(&["import", "traces.jsonl", "--kind", "traces"]);
+    project.text(&["label", "r2:c001", "FAIL", "--labeller", "someone", "--note", "private-2"]);
+    team.sync(&project);
+    project
+}
+
+fn on_the_remote(team: &Team) -> String {
+    let unpacked = Project::new();
+    for parcel in team.folder.files("shared") {
+        zip::ZipArchive::new(File::open(parcel).unwrap()).unwrap().extract(unpacked.path("")).unwrap();
+    }
+    parquet_rows(unpacked.files(""))
+}
+
+#[test]
+fn a_purge_spreads_and_a_machine_that_missed_it_does_not_bring_the_data_back() {
+    let team = Team::new();
+    let (first, stale) = (source(&team), team.newcomer());
+    stale.text(&["label", "t1", "FAIL", "--labeller", "late"]);
+    first.text(&["purge", "r2", "--trace", "t1", "--yes"]);
+    team.sync(&first);
+
+    assert_has(
+        &team.sync(&stale),
+        json!({ "purged": { "runs": ["r2"], "rows": { "traces": 1, "labels": 2 } }, "sent": { "bytes": 0 } }),
+    );
+    team.sync(&first);
+    assert_eq!(run_ids(&first), ["r1", "r3"]);
+    assert_eq!(column(&first, "SELECT trace_id FROM traces"), ["t2"]);
+    for machine in [&stale, &team.newcomer()] {
+        assert_eq!(everything(machine), everything(&first));
+        let on_disk = parquet_rows(machine.files(".flipside"));
+        assert!(
+            on_disk.contains("private-3")
+                && !on_disk.contains("private-2")
+                && !on_disk.contains("private-t1")
+        );
+    }
+}
+
+#[test]
+fn purged_data_leaves_the_remote_even_where_the_purging_machine_never_had_it() {
+    let team = Team::in_a_folder();
+    let first = source(&team);
+    first.import(with(run("r9", 9, cases("P")), json!({ "output": "private-9" })));
+    first.import(with(run("r20", 20, cases("P")), json!({ "output": "kept" })));
+    team.sync(&first);
+    assert!(on_the_remote(&team).contains("private-1"));
+
+    let (limited, recent) = (Project::new(), ["--since", "2026-03-09"]);
+    team.sync_with(&limited, &recent);
+    assert_eq!(run_ids(&limited), ["r20", "r9"]);
+    limited.text(&["purge", "--before", "2026-03-10", "--trace", "r2:c001", "--yes"]);
+    team.sync_with(&limited, &recent);
+    assert!(!on_the_remote(&team).contains("private") && on_the_remote(&team).contains("kept"));
+}
+
+#[test]
+fn a_run_imported_again_after_its_purge_stays() {
+    let team = Team::new();
+    let (first, other) = (source(&team), team.newcomer());
+    first.text(&["purge", "r2", "--yes"]);
+    first.import(run("r2", 2, cases("PPP")));
+    [&first, &other, &first].map(|machine| team.sync(machine));
+    assert_eq!(other.json(&["report", "r2"])["passed"], 3);
+    assert_eq!(everything(&other), everything(&first));
+    assert_eq!(everything(&team.newcomer()), everything(&first));
+}
+
+#[test]
+fn lifting_the_pin_of_a_purged_run_leaves_a_later_pin_alone() {
+    let team = Team::new();
+    let first = source(&team);
+    first.text(&["pin", "r2"]);
+    team.sync(&first);
+    let other = team.newcomer();
+    first.text(&["purge", "r2", "--yes"]);
+    first.text(&["pin", "r3"]);
+    [&first, &other, &first].map(|machine| team.sync(machine));
+    assert_eq!(other.json(&["gate", "r1"])["vs_baseline"]["run_id"], "r3");
+}

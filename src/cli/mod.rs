@@ -10,9 +10,6 @@ mod inspect;
 mod interrupt;
 mod judge;
 mod harness;
-mod import;
-mod inspect;
-mod interrupt;
 mod online;
 mod open;
 mod print;
@@ -69,6 +66,7 @@ enum Command {
     Export(export::Command),
     #[command(flatten)]
     Golden(golden::Command),
+    #[command(flatten)]
     Sync(sync::Command),
     #[command(flatten)]
     Upkeep(upkeep::Command),

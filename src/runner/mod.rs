@@ -1,16 +1,22 @@
 //! Calls apps, models and scorers. Nothing here prints.
 
 mod caller;
+pub mod engine;
+pub mod git;
 pub mod model;
 mod process;
 pub mod protocol;
+mod rig;
 pub mod scoring;
+mod target;
 mod template;
 
 use std::time::Duration;
 
 use itertools::Itertools;
 pub use process::Program;
+pub use rig::{AnyRig, Rig};
+pub use target::Target;
 pub use template::Template;
 
 use crate::{Error, Result, config};

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// The version of the app that a run tries.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Candidate {
     pub prompt_version: Option<String>,
     /// The prompt's content.
@@ -77,6 +77,14 @@ pub struct Response {
 impl Response {
     pub fn text(output: impl Into<String>) -> Self {
         Self { output: Some(Payload::Text(output.into())), ..Self::default() }
+    }
+
+    /// Any other JSON object is more likely a line of the app's log.
+    pub(super) fn check_is_an_answer(&self) -> Result<()> {
+        if self.output.is_none() && self.end_state.is_none() && self.error.is_none() {
+            return Err(Error::new("the app's reply has no `output`"));
+        }
+        Ok(())
     }
 }
 

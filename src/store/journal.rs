@@ -1,0 +1,202 @@
+//! Runs that have not finished. Each has a file that its process holds locked: a line of JSON that
+//! describes the run, and then a line for each attempt, with its facts and its text a tab apart.
+
+use std::{
+    fs::{self, File},
+    io::{BufRead, BufReader, ErrorKind, Write},
+    ops::Range,
+    os::unix::fs::{FileExt, MetadataExt},
+    path::PathBuf,
+    time::Duration,
+};
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
+
+use super::{
+    Store,
+    call_cache::is_older,
+    folder::{damaged, remove},
+};
+use crate::{
+    Error, Result,
+    error::OrCannot,
+    model::{Attempt, AttemptText, Run, RunMeta, RunStatus, ScoreText, TextSource},
+    runner::protocol::json_line,
+};
+
+const FOLDER: &str = "journal";
+const EXTENSION: &str = "run";
+/// A reader holds the lock for a moment, to see whether the run is alive.
+const LOCK_TRIES: usize = 20;
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    meta: RunMeta,
+    recipe: Box<RawValue>,
+}
+
+pub struct Journal {
+    path: PathBuf,
+    file: File,
+    header: Header,
+    attempts: Vec<Attempt>,
+    /// Where each attempt's text lies.
+    texts: Vec<Range<u64>>,
+    end: u64,
+}
+
+impl Store {
+    fn journal_path(&self, run_id: &str) -> PathBuf {
+        self.root().join(FOLDER).join(format!("{:032x}.{EXTENSION}", xxh3_128(run_id.as_bytes())))
+    }
+
+    fn journal_paths(&self) -> impl Iterator<Item = PathBuf> {
+        let entries = fs::read_dir(self.root().join(FOLDER)).into_iter().flatten().flatten();
+        entries.map(|entry| entry.path()).filter(|path| path.extension().is_some_and(|end| end == EXTENSION))
+    }
+
+    pub fn has_journal(&self, run_id: &str) -> bool {
+        self.journal_path(run_id).exists()
+    }
+
+    /// `recipe` is what it takes to resume the run.
+    pub fn begin_journal(&self, meta: &RunMeta, recipe: &impl Serialize) -> Result<Journal> {
+        let (path, folder) = (self.journal_path(&meta.run_id), self.root().join(FOLDER));
+        if !folder.exists() {
+            drop(self.workspace.folder.lock_for_writing()?);
+            fs::create_dir_all(&folder).or_cannot("create", &folder)?;
+        }
+        let recipe = serde_json::value::to_raw_value(recipe).map_err(|cause| Error::new(cause.to_string()))?;
+        let header = Header { meta: meta.clone(), recipe };
+        let line = json_line(&header)?;
+        // Nobody sees it before it is locked and has its first line.
+        let mut draft = tempfile::Builder::new()
+            .make_in(&folder, |path| File::options().read(true).append(true).create_new(true).open(path))
+            .or_cannot("write to", &folder)?;
+        draft.as_file().lock().and_then(|()| draft.write_all(&line)).or_cannot("write", &path)?;
+        let file = draft.persist_noclobber(&path).map_err(|cause| cause.error).or_cannot("write", &path)?;
+        Ok(Journal { path, file, header, attempts: Vec::new(), texts: Vec::new(), end: line.len() as u64 })
+    }
+
+    /// As it is now, for reading.
+    pub fn journal(&self, run_id: &str) -> Result<Option<Journal>> {
+        Journal::look_at(self.journal_path(run_id))
+    }
+
+    pub fn journals(&self) -> impl Iterator<Item = Result<Journal>> {
+        self.journal_paths().filter_map(|path| Journal::look_at(path).transpose())
+    }
+
+    /// Those that nothing has been added to for `age`, now held by this process.
+    pub fn abandoned_journals(&self, age: Duration) -> impl Iterator<Item = Journal> {
+        self.journal_paths().filter(move |path| is_older(path, age)).filter_map(|path| Journal::take(path).ok())
+    }
+
+    /// For adding to. It fails while another process does so.
+    pub fn take_journal(&self, run_id: &str) -> Result<Journal> {
+        Journal::take(self.journal_path(run_id)).map_err(|error| error.at(run_id))
+    }
+
+    /// Changes when a run starts or stops, and once a second while it goes on.
+    pub fn journals_version(&self) -> u64 {
+        let of_one = |path: PathBuf| {
+            let file = File::open(&path).ok()?;
+            let changed = file.metadata().ok()?.mtime();
+            Some(xxh3_64(format!("{}{changed}{}", path.display(), is_held(&file)).as_bytes()))
+        };
+        self.journal_paths().filter_map(of_one).fold(0, u64::wrapping_add)
+    }
+}
+
+fn is_held(file: &File) -> bool {
+    file.try_lock_shared().map(|()| file.unlock()).is_err()
+}
+
+impl Journal {
+    fn look_at(path: PathBuf) -> Result<Option<Self>> {
+        let file = match File::open(&path) {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(None),
+            other => other.or_cannot("read", &path)?,
+        };
+        let status = if is_held(&file) { RunStatus::Running } else { RunStatus::Partial };
+        Self::read(path, file, status).map(Some)
+    }
+
+    fn take(path: PathBuf) -> Result<Self> {
+        let file = File::options().read(true).append(true).open(&path).or_cannot("write to", &path)?;
+        let lock = |_| file.try_lock().inspect_err(|_| std::thread::sleep(Duration::from_millis(5))).is_ok();
+        if !(0..LOCK_TRIES).any(lock) || !path.exists() {
+            return Err(Error::new("it is running in another process").hint("Wait for it, or stop it there."));
+        }
+        let journal = Self::read(path, file, RunStatus::Partial)?;
+        journal.file.set_len(journal.end).or_cannot("write", &journal.path)?;
+        Ok(journal)
+    }
+
+    /// Up to the first line that is torn, as the last one may be after a kill or a power cut.
+    fn read(path: PathBuf, file: File, status: RunStatus) -> Result<Self> {
+        let (mut lines, mut line) = (BufReader::with_capacity(1 << 16, &file), Vec::new());
+        let mut end = lines.read_until(b'\n', &mut line).or_cannot("read", &path)? as u64;
+        let mut header: Header = serde_json::from_slice(&line)
+            .map_err(|cause| damaged(&path, cause).hint("It holds a run that did not finish. Remove the file."))?;
+        header.meta.status = status;
+        let (mut attempts, mut texts) = (Vec::new(), Vec::new());
+        loop {
+            line.clear();
+            lines.read_until(b'\n', &mut line).or_cannot("read", &path)?;
+            let is_whole = line.ends_with(b"\n") && memchr::memchr(0, &line).is_none();
+            let Some(tab) = memchr::memchr(b'\t', &line).filter(|_| is_whole) else { break };
+            let Ok(attempt) = serde_json::from_slice(&line[..tab]) else { break };
+            attempts.push(Attempt { row: attempts.len() as u32, ..attempt });
+            texts.push(end + tab as u64..end + line.len() as u64);
+            end += line.len() as u64;
+        }
+        Ok(Self { path, file, header, attempts, texts, end })
+    }
+
+    pub fn meta(&self) -> &RunMeta {
+        &self.header.meta
+    }
+
+    pub fn recipe<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
+        serde_json::from_str(self.header.recipe.get()).map_err(|cause| damaged(&self.path, cause))
+    }
+
+    /// In the order in which they finished.
+    pub fn attempts(&self) -> &[Attempt] {
+        &self.attempts
+    }
+
+    pub fn run(&self) -> Run {
+        Run::new(self.meta().clone(), self.attempts.clone())
+    }
+
+    pub fn append(&mut self, attempt: Attempt, text: &AttemptText) -> Result<()> {
+        let mut line = json_line(&attempt)?;
+        let tab = line.len() - 1;
+        line[tab] = b'\t';
+        line.extend(json_line(&(text, &text.scores))?);
+        self.file.write_all(&line).or_cannot("write", &self.path)?;
+        self.attempts.push(Attempt { row: self.attempts.len() as u32, ..attempt });
+        self.texts.push(self.end + tab as u64..self.end + line.len() as u64);
+        self.end += line.len() as u64;
+        Ok(())
+    }
+
+    pub fn remove(&self) -> Result<()> {
+        remove(&self.path)
+    }
+}
+
+impl TextSource for Journal {
+    fn text(&self, row: u32) -> Result<AttemptText> {
+        let place = self.texts.get(row as usize).ok_or_else(|| damaged(&self.path, "it was cut short"))?;
+        let mut bytes = vec![0; (place.end - place.start) as usize];
+        self.file.read_exact_at(&mut bytes, place.start).or_cannot("read", &self.path)?;
+        let (text, scores): (AttemptText, Vec<ScoreText>) =
+            serde_json::from_slice(&bytes).map_err(|cause| damaged(&self.path, cause))?;
+        Ok(AttemptText { scores, ..text })
+    }
+}

@@ -1,0 +1,35 @@
+//! Running evaluations. A request becomes a plan, which can be estimated, and then run.
+
+mod cases;
+mod estimate;
+mod execute;
+mod live;
+mod plan;
+mod replay;
+mod request;
+mod unfinished;
+
+pub use estimate::Estimate;
+pub use execute::{Ran, Stop};
+pub use live::{Live, LiveStatus};
+pub use plan::Plan;
+pub use request::{CaseScope, RunRequest};
+
+/// What `source` says of a run that Flipside made.
+pub const SOURCE: &str = "flipside";
+
+/// The keys under which a run describes itself in [`RunMeta::details`](crate::model::RunMeta).
+pub mod detail {
+    pub const PROMPT_HASH: &str = crate::model::PromptVersion::HASH_DETAIL;
+    /// `true` when the app was called for every attempt.
+    pub const FRESH: &str = "fresh";
+    /// JSON, when the request had any of its own.
+    pub const OVERRIDES: &str = "overrides";
+    pub const CHECKS: &str = "checks";
+    /// The registry's name for the pinned model.
+    pub const MODEL_NAME: &str = "model_name";
+    pub const RERUN_OF: &str = "rerun_of";
+    pub const RESCORE_OF: &str = "rescore_of";
+    /// `true` when the files differed from the commit.
+    pub const UNCOMMITTED: &str = "uncommitted";
+}

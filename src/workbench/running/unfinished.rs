@@ -1,0 +1,102 @@
+//! Runs that are under way or were stopped. They live in journals until they finish.
+
+use std::{sync::Arc, time::Duration};
+
+use itertools::Itertools;
+
+use crate::{
+    Progress, Result,
+    analysis::cases::ScoredRun,
+    model::{Run, TextSource},
+    store::{Journal, Scope, Snapshot, tables::Purge},
+    workbench::{Workbench, import::Incoming},
+};
+
+/// After this, a stopped run is stored as it is.
+const RESUMABLE_FOR: Duration = Duration::from_secs(7 * 86_400);
+
+impl Workbench {
+    /// Of one app, or of all. A journal that cannot be read is an error in the list.
+    pub(in crate::workbench) fn unfinished(
+        &self,
+        snapshot: &Snapshot,
+        app: Option<&str>,
+    ) -> Vec<Result<Arc<ScoredRun>>> {
+        let is_wanted = |journal: &Journal| {
+            app.is_none_or(|app| journal.meta().app == app) && !snapshot.has_run(&journal.meta().run_id)
+        };
+        let wanted = self.store.journals().filter_ok(is_wanted);
+        wanted.map_ok(|journal| Arc::new(ScoredRun::new(journal.run()))).collect()
+    }
+
+    /// The unfinished run that `name` means, if it means one: its id, the start of no other run's
+    /// id, or `latest` when it is the newest.
+    pub(in crate::workbench) fn find_unfinished(
+        &self,
+        snapshot: &Snapshot,
+        name: &str,
+        app: Option<&str>,
+    ) -> Result<Option<Arc<ScoredRun>>> {
+        let runs = self.unfinished(snapshot, app).into_iter().flatten().collect_vec();
+        if let Some(run) = runs.iter().find(|run| run.id() == name) {
+            return Ok(Some(run.clone()));
+        }
+        if name == "latest" && !runs.is_empty() {
+            let app = self.app(app)?;
+            let stored = snapshot.runs(Scope::app(&app)).next().transpose()?;
+            let newest = runs.into_iter().max_by_key(|run| run.meta().created_at);
+            return Ok(newest.filter(|run| stored.is_none_or(|it| it.meta().position() < run.meta().position())));
+        }
+        let scope = Scope { app: app.map(Into::into), ..Scope::default() };
+        let only = runs.into_iter().filter(|run| run.id().starts_with(name)).exactly_one().ok();
+        Ok(only.filter(|_| snapshot.run_ids_within(&scope, name).is_empty()))
+    }
+
+    pub(super) fn store_journal(&self, run: Run, journal: Journal) -> Result<Arc<ScoredRun>> {
+        let journal = Arc::new(journal);
+        let incoming = Incoming::new(run, journal.clone())?;
+        let id = incoming.run.id().to_owned();
+        // A cancel that comes this late would only waste the run.
+        self.add_runs(vec![incoming], &Progress::default())?;
+        journal.remove()?;
+        self.load(&id)
+    }
+
+    /// What fails here is tried again after the next run.
+    pub(super) fn tidy_after_run(&self) {
+        self.store.prune_call_cache();
+        for journal in self.store.abandoned_journals(RESUMABLE_FOR) {
+            if self.store.snapshot().is_ok_and(|snapshot| snapshot.has_run(&journal.meta().run_id)) {
+                journal.remove().ok();
+            } else {
+                self.store_journal(journal.run(), journal).ok();
+            }
+        }
+    }
+
+    /// Stores the stopped runs that a purge touches, as they are, so that it finds them. It fails if
+    /// one of them is still running.
+    pub fn settle_unfinished(&self, purge: &Purge) -> Result<()> {
+        for journal in self.store.journals() {
+            let journal = journal?;
+            if is_touched(&journal, purge)? {
+                let journal = self.store.take_journal(&journal.meta().run_id)?;
+                self.store_journal(journal.run(), journal)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_touched(journal: &Journal, purge: &Purge) -> Result<bool> {
+    let meta = journal.meta();
+    if purge.only_app.as_ref().is_some_and(|app| *app != meta.app) {
+        return Ok(false);
+    }
+    if purge.run_ids.contains(&meta.run_id) || purge.before.is_some_and(|time| meta.created_at < time) {
+        return Ok(true);
+    }
+    let texts = journal.attempts().iter().filter(|_| !purge.trace_ids.is_empty()).map(|made| journal.text(made.row));
+    let traces = texts.filter_map_ok(|text| text.trace_id);
+    traces.process_results(|mut ids| ids.any(|id| purge.trace_ids.iter().any(|named| named == id.as_str())))
+}

@@ -35,6 +35,11 @@ pub enum Change {
 }
 
 impl Change {
+    /// For a case that both runs have.
+    pub fn between(baseline: &ScoredRun, before: &Case, candidate: &ScoredRun, after: &Case) -> Self {
+        if differs(baseline, before, candidate, after) { Self::Changed } else { change_in_verdict(before, after) }
+    }
+
     pub fn is_paired(self) -> bool {
         matches!(self, Self::Broken | Self::Fixed | Self::StillPasses | Self::StillFails)
     }
@@ -93,10 +98,7 @@ impl Pairing {
         for sides in merged {
             let cases = sides.clone().map_any(|b| &baseline.cases[b], |c| &candidate.cases[c]);
             let change = match cases {
-                EitherOrBoth::Both(before, after) if differs(baseline, before, candidate, after) => {
-                    Change::Changed
-                }
-                EitherOrBoth::Both(before, after) => change_in_verdict(before, after),
+                EitherOrBoth::Both(before, after) => Change::between(baseline, before, candidate, after),
                 EitherOrBoth::Left(_) if candidate.meta().mode == Mode::Full => Change::Missing,
                 EitherOrBoth::Left(_) => Change::OutOfScope,
                 EitherOrBoth::Right(_) => Change::Added,

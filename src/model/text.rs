@@ -6,6 +6,9 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::Result;
 
+/// Lists show this many characters of an input.
+const PREVIEW_CHARS: usize = 120;
+
 /// A value exactly as its source gave it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Payload {
@@ -34,6 +37,10 @@ impl Payload {
     pub fn as_str(&self) -> &str {
         let (Self::Text(text) | Self::Json(text)) = self;
         text
+    }
+
+    pub fn preview(&self) -> String {
+        self.as_str().trim_start().chars().take(PREVIEW_CHARS).collect()
     }
 
     /// The object or array that this holds, also when a model wrote it as text.

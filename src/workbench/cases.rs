@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Workbench, compare::Comparison, loaded::stored};
+use super::{Workbench, compare::Comparison, loaded::Place};
 use crate::{
     Error, Result,
     analysis::{
@@ -12,7 +12,7 @@ use crate::{
         pairing::Change,
         structure::{Difference, differences_in_text},
     },
-    model::{Attempt, AttemptText, Name, Outcome, Payload, RunMeta, ScoreText, Usage, Verdict},
+    model::{Attempt, AttemptText, Name, Outcome, Payload, RunMeta, ScoreText, TextSource, Usage, Verdict},
     store::Scope,
 };
 
@@ -121,8 +121,13 @@ pub struct CaseAcrossRuns {
 impl Workbench {
     /// The start of each case's input, in the order of `run.cases`.
     pub fn previews(&self, run: &ScoredRun) -> Result<Vec<String>> {
-        let snapshot = self.store.snapshot()?;
-        let mut of_attempts = stored(&snapshot, run.id())?.previews()?;
+        let mut of_attempts = match &self.locate(run.id())? {
+            Place::Store { stored, .. } if stored.meta().status == run.meta().status => stored.previews()?,
+            _ => {
+                let texts = self.texts(run, &(0..run.run.attempts().len()).collect_vec(), &["input"])?;
+                texts.iter().map(|text| text.input.as_ref().map(Payload::preview).unwrap_or_default()).collect()
+            }
+        };
         Ok(run
             .cases
             .iter()
@@ -137,13 +142,30 @@ impl Workbench {
 
     /// The attempts at `indexes` of `run`, which ascend, with the text fields that `fields` names.
     pub fn details(&self, run: &ScoredRun, indexes: &[usize], fields: &[&str]) -> Result<Vec<AttemptDetail>> {
-        let snapshot = self.store.snapshot()?;
-        let texts = stored(&snapshot, run.id())?.texts(&run.run, indexes, fields)?;
         Ok(indexes
             .iter()
-            .zip(texts)
+            .zip(self.texts(run, indexes, fields)?)
             .map(|(&index, text)| AttemptDetail::of(&run.run.attempts()[index], text))
             .collect())
+    }
+
+    pub(super) fn texts(&self, run: &ScoredRun, indexes: &[usize], fields: &[&str]) -> Result<Vec<AttemptText>> {
+        let attempts = indexes.iter().map(|&index| &run.run.attempts()[index]);
+        match &self.locate(run.id())? {
+            Place::Journal(journal) => attempts.map(|attempt| journal.text(attempt.row)).collect(),
+            Place::Store { stored, .. } if stored.meta().status == run.meta().status => {
+                stored.texts(&run.run, indexes, fields)
+            }
+            // It has finished since it was loaded, so its attempts have other places.
+            Place::Store { stored, .. } => {
+                let whole = self.loaded.load(stored)?;
+                let place = |attempt: &Attempt| {
+                    let mut of_case = whole.case(&attempt.case_id)?.attempts.clone();
+                    of_case.find(|&index| whole.run.attempts()[index].repeat == attempt.repeat)
+                };
+                stored.texts(&whole.run, &attempts.filter_map(place).collect_vec(), fields)
+            }
+        }
     }
 
     /// Broken cases, then fixed ones. Of a case's repeats, one that turned out as the case did is shown.

@@ -9,7 +9,7 @@ use super::{Workbench, locked};
 use crate::{
     Error, Result,
     analysis::cases::ScoredRun,
-    store::{Snapshot, StoredRun},
+    store::{Journal, Snapshot, StoredRun},
 };
 
 const MOST_RUNS: usize = 128;
@@ -47,13 +47,28 @@ impl Cache {
 impl Workbench {
     /// The run with exactly this id.
     pub fn load(&self, run_id: &str) -> Result<Arc<ScoredRun>> {
-        let snapshot = self.store.snapshot()?;
-        self.loaded.load(&stored(&snapshot, run_id)?)
+        match self.locate(run_id)? {
+            Place::Store { stored, .. } => self.loaded.load(&stored),
+            Place::Journal(journal) => Ok(Arc::new(ScoredRun::new(journal.run()))),
+        }
+    }
+
+    pub(super) fn locate(&self, run_id: &str) -> Result<Place> {
+        let in_store = || {
+            let snapshot = self.store.snapshot()?;
+            Ok(snapshot.run(run_id)?.map(|stored| Place::Store { stored, _hold: snapshot }))
+        };
+        let in_journal = || Ok(self.store.journal(run_id)?.map(|journal| Place::Journal(Box::new(journal))));
+        // A run that finishes between the first two looks is found by the third.
+        let looks: [&dyn Fn() -> Result<Option<Place>>; 3] = [&in_store, &in_journal, &in_store];
+        looks.iter().find_map(|look| look().transpose()).unwrap_or_else(|| Err(no_such_run(run_id)))
     }
 }
 
-pub(super) fn stored(snapshot: &Snapshot, run_id: &str) -> Result<StoredRun> {
-    snapshot.run(run_id)?.ok_or_else(|| no_such_run(run_id))
+pub(super) enum Place {
+    Store { stored: StoredRun, _hold: Snapshot },
+    /// It has not finished.
+    Journal(Box<Journal>),
 }
 
 pub(super) fn no_such_run(run_id: &str) -> Error {

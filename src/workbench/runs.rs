@@ -1,5 +1,7 @@
 //! Lists of runs, each with its gate, from summaries alone.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 use rayon::prelude::*;
 use serde::Serialize;
@@ -8,6 +10,7 @@ use super::{Workbench, baseline::Baselines};
 use crate::{
     Error, Result,
     analysis::{
+        cases::ScoredRun,
         gate::Decision,
         history::HISTORY_RUNS,
         summary::{Figures, GateBrief},
@@ -87,6 +90,7 @@ impl Workbench {
         let scope = Scope { app: app.map(|app| self.app(Some(app))).transpose()?, ..Scope::default() };
         let snapshot = self.store.snapshot()?;
         let mut list = RunList { total: snapshot.run_count(&scope), ..RunList::default() };
+        let unfinished = self.unfinished(&snapshot, scope.app.as_deref());
         let readable =
             snapshot.runs(scope).filter_map(|run| run.map_err(|damage| list.damage.push(damage)).ok());
         let baselines = Baselines::new(self, &snapshot, &[]);
@@ -96,7 +100,27 @@ impl Workbench {
             .par_iter()
             .map(|run| RunListing::of(run, &baselines))
             .collect();
+        for run in unfinished {
+            match run {
+                Ok(run) => {
+                    list.total += 1;
+                    list.runs.push(self.listing_of_unfinished(run));
+                }
+                Err(damage) => list.damage.push(damage),
+            }
+        }
+        list.runs.sort_by(|a, b| b.meta.position().cmp(&a.meta.position()));
+        list.runs.truncate(limit);
         Ok(list)
+    }
+
+    fn listing_of_unfinished(&self, run: Arc<ScoredRun>) -> RunListing {
+        RunListing {
+            meta: run.meta().clone(),
+            figures: Figures::of(&run),
+            gate: self.compare(run, None).map(|comparison| GateBrief::of(&comparison.gate)),
+            is_pinned: false,
+        }
     }
 
     /// Every app that has runs. Failed gates come first, the newest of them at the top.

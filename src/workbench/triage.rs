@@ -3,8 +3,9 @@
 use itertools::{Either, Itertools};
 use strum::EnumIter;
 
-use super::compare::Comparison;
+use super::{Workbench, compare::Comparison};
 use crate::{
+    Progress, Result,
     analysis::{
         cases::Case,
         history::History,
@@ -107,6 +108,13 @@ impl Comparison {
     fn paired(&self, pair: &Pair) -> ComparedCase<'_> {
         let (before, after) = self.sides(pair);
         ComparedCase { id: pair.case_id, change: Some(pair.change), before, after }
+    }
+}
+
+impl Workbench {
+    pub fn cases_in(&self, comparison: &Comparison, set: CaseSet, progress: &Progress) -> Result<Vec<Name>> {
+        let history = (set == CaseSet::Flaky).then(|| self.history(&comparison.candidate, progress)).transpose()?;
+        Ok(comparison.cases().filter(|case| case.is_in(set, history.as_ref())).map(|case| case.id).collect())
     }
 }
 

@@ -118,6 +118,10 @@ impl Judge {
         self.client.check_ready()
     }
 
+    pub fn has_prices(&self) -> bool {
+        Tokens::default().cost(self.client.settings()).is_some()
+    }
+
     /// The check that asks this judge about a whole answer.
     pub fn check(&self) -> Check {
         CheckKind::Judge { name: self.id.clone() }.into()

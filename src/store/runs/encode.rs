@@ -17,8 +17,6 @@ use crate::{
     store::schema::cannot_convert,
 };
 
-/// Lists show this many characters of an input.
-const PREVIEW_CHARS: usize = 120;
 
 pub struct Row<'a> {
     pub meta: &'a RunMeta,
@@ -40,7 +38,7 @@ pub fn scores_schema() -> Schema {
 pub fn results(rows: &[Row]) -> Result<RecordBatch> {
     let mut tags = ListBuilder::new(StringBuilder::new());
     rows.iter().for_each(|row| tags.append_value(row.attempt.tags.iter().map(|tag| Some(tag.as_str()))));
-    let previews: Vec<_> = rows.iter().map(|row| row.text.input.as_ref().map(preview)).collect();
+    let previews: Vec<_> = rows.iter().map(|row| row.text.input.as_ref().map(Payload::preview)).collect();
     let times =
         TimestampMicrosecondArray::from_iter_values(rows.iter().map(|row| row.meta.created_at.micros()));
     let hashes = |hash: fn(&Attempt) -> u64| {
@@ -116,11 +114,6 @@ fn json_fields(text: &AttemptText) -> u32 {
         .enumerate()
         .map(|(bit, field)| u32::from(matches!(field, Some(Payload::Json(_)))) << bit)
         .sum()
-}
-
-fn preview(input: &Payload) -> String {
-    let text = input.as_str().trim_start();
-    text[..text.char_indices().nth(PREVIEW_CHARS).map_or(text.len(), |(end, _)| end)].into()
 }
 
 fn batch(columns: Vec<(&str, ArrayRef)>) -> Result<RecordBatch> {

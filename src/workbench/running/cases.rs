@@ -26,7 +26,7 @@ impl Workbench {
     pub(super) fn golden_cases_for(&self, app: &str, request: &RunRequest) -> Result<Chosen> {
         let GoldenSet { version, mut cases } = self.golden_set(app, request.dataset_version.as_deref())?;
         if request.mode == Mode::Smoke && request.scope.is_everything() {
-            let hard = &self.thresholds(app).hard_checks;
+            let hard = &self.thresholds(app).hard;
             cases = smoke_subset(&cases, &self.config.app(app).checks, hard).into_iter().cloned().collect();
         }
         let cases = request.scope.narrow(cases, &format!("the golden set of {app}"))?;

@@ -1,13 +1,13 @@
 //! A request with everything looked up. Making a plan calls no app and writes nothing.
 
-use std::{num::NonZeroU16, sync::Arc};
+use std::sync::Arc;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{CaseScope, Live, RunRequest, SOURCE, cases::Chosen, detail};
+use super::{Live, RunRequest, SOURCE, cases::Chosen, detail};
 use crate::{
     Error, Result,
     analysis::cases::ScoredRun,
@@ -218,10 +218,9 @@ impl Workbench {
         request.prompt_text.clone_from(&engine.candidate.prompt);
         let counts = tasks.iter().dedup_by_with_count(|a, b| a.0 == b.0).filter(|(count, _)| *count > 1);
         let repeats = counts.map(|(count, &(case, _))| (cases[case].case_id, count as u32)).collect();
-        let concurrency = request.concurrency.or(self.config.app(&app).concurrency).map(NonZeroU16::get);
         Ok(Plan {
             live: Live::new(&meta.run_id, tasks.len()),
-            concurrency: concurrency.map_or(CONCURRENCY, usize::from),
+            concurrency: request.concurrency.map_or(self.concurrency(&app), |most| most.get().into()),
             recipe: Recipe { request, repeats, fingerprint: fingerprint(&engine, &cases, &checkout) },
             journal: None,
             notes,
@@ -232,6 +231,10 @@ impl Workbench {
             baseline,
             prompt,
         })
+    }
+
+    pub(super) fn concurrency(&self, app: &str) -> usize {
+        self.config.app(app).concurrency.map_or(CONCURRENCY, |most| most.get().into())
     }
 
     /// Settles the candidate, and records it in `meta`.
@@ -347,7 +350,7 @@ fn new_meta(app: &str, request: &RunRequest, origin: Origin, checkout: &Checkout
     let made_up = || format!("{}-{:04x}", now.timestamp().strftime("%y%m%d-%H%M%S"), fastrand::u16(..));
     RunMeta {
         run_id: request.run_id.clone().unwrap_or_else(made_up),
-        mode: if request.scope == CaseScope::default() { meta.mode } else { Mode::Scoped },
+        mode: if request.scope.is_everything() { meta.mode } else { Mode::Scoped },
         created_at: request.created_at.unwrap_or(meta.created_at),
         commit: request.commit.clone().or(meta.commit.take()),
         branch: request.branch.clone().or(meta.branch.take()),

@@ -13,6 +13,7 @@ mod harness;
 mod online;
 mod open;
 mod print;
+mod run;
 mod review;
 mod sql;
 mod sync;
@@ -52,6 +53,8 @@ enum Command {
     Import(import::Command),
     #[command(flatten)]
     Inspect(inspect::Command),
+    #[command(flatten)]
+    Run(run::Command),
     #[command(flatten)]
     Online(online::Command),
     #[command(flatten)]
@@ -96,6 +99,7 @@ fn run() -> Result<Exit> {
         Command::Demo(command) => command.run(&mut context),
         Command::Import(command) => command.run(&context),
         Command::Inspect(command) => command.run(&context),
+        Command::Run(command) => command.run(&context),
         Command::Online(command) => command.run(&context),
         Command::Harness(command) => command.run(&context),
         Command::Sql(command) => command.run(&context),

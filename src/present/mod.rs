@@ -14,6 +14,7 @@ pub mod online;
 pub mod overview;
 pub mod report;
 pub mod review;
+pub mod running;
 pub mod runs;
 pub mod text;
 pub mod triage;

@@ -7,6 +7,7 @@ mod commit;
 mod compact;
 mod doctor;
 mod folder;
+mod journal;
 pub mod online;
 mod parquet_read;
 mod parquet_write;
@@ -27,10 +28,12 @@ use std::{
 };
 
 pub use call_cache::CallCache;
+pub use call_cache::CacheEntry;
 use catalog::Catalog;
 pub use commit::Segment;
 pub use doctor::{Checkup, Finding, Remedy};
 use folder::Folder;
+pub use journal::Journal;
 pub use purge::Removal;
 pub use records::{Record, Scope};
 pub use runs::{NewRun, RecordedGate, RunReader, StoredRun, content_digest, facts_digest};

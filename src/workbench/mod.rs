@@ -16,6 +16,7 @@ pub mod prompts;
 pub mod records;
 pub mod resolve;
 pub mod review;
+pub mod running;
 pub mod runs;
 pub mod search;
 pub mod sql;

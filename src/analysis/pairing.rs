@@ -37,7 +37,11 @@ pub enum Change {
 impl Change {
     /// For a case that both runs have.
     pub fn between(baseline: &ScoredRun, before: &Case, candidate: &ScoredRun, after: &Case) -> Self {
-        if differs(baseline, before, candidate, after) { Self::Changed } else { change_in_verdict(before, after) }
+        if differs(baseline, before, candidate, after) {
+            Self::Changed
+        } else {
+            change_in_verdict(before, after)
+        }
     }
 
     pub fn is_paired(self) -> bool {

@@ -164,7 +164,8 @@ impl Command {
             }
             Self::Run { mode, commit, branch, version, choices, limits, .. } => {
                 let mode = if matches!(mode, Size::Smoke) { Mode::Smoke } else { Mode::Full };
-                let request = RunRequest { mode, commit, branch, ..request(context, version, choices, limits)? };
+                let request =
+                    RunRequest { mode, commit, branch, ..request(context, version, choices, limits)? };
                 launch(context, workbench.plan_run(&request)?, limits)
             }
             Self::Rerun { run, only, version, choices, limits, reading } => {
@@ -173,7 +174,8 @@ impl Command {
                 if let Some(only) = only {
                     let baseline = request.baseline.as_deref().map(|id| workbench.load(id)).transpose()?;
                     let comparison = workbench.compare(run.clone(), baseline)?;
-                    request.scope.case_ids = workbench.cases_in(&comparison, only.into(), &context.progress)?;
+                    request.scope.case_ids =
+                        workbench.cases_in(&comparison, only.into(), &context.progress)?;
                     if request.scope.case_ids.is_empty() {
                         return nothing_to_rerun(context, &comparison, only);
                     }
@@ -275,7 +277,8 @@ fn launch(context: &Context, plan: Plan, limits: Limits) -> Result<Exit> {
 
 fn with_status_line(context: &Context, plan: Plan) -> Result<Ran> {
     let (live, (running, ticks)) = (plan.live(), mpsc::channel::<()>());
-    let style = ProgressStyle::with_template("{bar:24} {wide_msg}").unwrap_or_else(|_| ProgressStyle::default_bar());
+    let style =
+        ProgressStyle::with_template("{bar:24} {wide_msg}").unwrap_or_else(|_| ProgressStyle::default_bar());
     let bar = ProgressBar::new(live.status().total as u64).with_style(style);
     let ran = std::thread::scope(|threads| {
         let (bar, live) = (&bar, &live);
@@ -299,7 +302,8 @@ fn note_first_error(context: &Context, comparison: &Comparison) {
     let is_error = |outcome| matches!(outcome, Outcome::Error | Outcome::ScorerError);
     let Some(row) = run.run.attempts().iter().position(|attempt| is_error(attempt.outcome())) else { return };
     for attempt in context.workbench.details(run, &[row], &["error"]).into_iter().flatten() {
-        let mut of_scorers = attempt.scores.iter().filter(|score| score.verdict == Some(crate::model::Verdict::Error));
+        let mut of_scorers =
+            attempt.scores.iter().filter(|score| score.verdict == Some(crate::model::Verdict::Error));
         let of_scorer = of_scorers.find_map(|score| score.text.reason.as_deref());
         if let Some(error) = attempt.text.error.as_ref().map(Payload::as_str).or(of_scorer) {
             print::note(&format!("The first error, in case {}: {error}", run.run.attempts()[row].case_id));

@@ -15,7 +15,8 @@ use crate::{
 /// "400 cases, 400 app calls and 240 judge calls: about $2.84 and 8 s."
 pub fn estimate(estimate: &Estimate) -> String {
     let Estimate { cases, cached, app_calls, judge_calls, cost_usd, seconds, .. } = *estimate;
-    let extras = [(cached, "stored answer"), (judge_calls, "judge call")].into_iter().filter(|(count, _)| *count > 0);
+    let extras =
+        [(cached, "stored answer"), (judge_calls, "judge call")].into_iter().filter(|(count, _)| *count > 0);
     let work = [(cases, "case"), (app_calls, "app call")].into_iter().chain(extras);
     let work = work.map(|(count, noun)| plural(count, noun)).join(", ");
     match (cost_usd.map(usd), seconds.map(duration)) {
@@ -32,14 +33,16 @@ fn duration(seconds: f64) -> String {
 
 /// "vetting, full, prompt v13, model m-1, cases v3-1f0c9a2e".
 pub fn candidate(meta: &RunMeta) -> String {
-    let named = [("prompt", &meta.prompt_version), ("model", &meta.model), ("golden set", &meta.dataset_version)];
+    let named =
+        [("prompt", &meta.prompt_version), ("model", &meta.model), ("golden set", &meta.dataset_version)];
     let named = named.into_iter().filter_map(|(what, name)| Some(format!("{what} {}", name.as_ref()?)));
     [meta.app.clone(), <&str>::from(meta.mode).into()].into_iter().chain(named).join(", ")
 }
 
 pub fn dry_run(meta: &RunMeta, figures: &Estimate) -> Document {
     let unpriced = figures.cost_usd.is_none().then(|| {
-        "A cost needs price_in and price_out for each model, and an earlier run or the app's `estimate`.".into()
+        "A cost needs price_in and price_out for each model, and an earlier run or the app's `estimate`."
+            .into()
     });
     Document::default()
         .sentence(format!("This would run {}.", candidate(meta)))

@@ -149,7 +149,8 @@ impl Engine {
             Ok(_) => self.answer(rig, request).await,
             Err(error) => Err(error.clone()),
         };
-        let failed = |error: Error| Response { error: Some(Payload::Text(error.message)), ..Response::default() };
+        let failed =
+            |error: Error| Response { error: Some(Payload::Text(error.message)), ..Response::default() };
         let (response, cached) = answered.unwrap_or_else(|error| (failed(error), false));
         let graded = match response.error {
             Some(_) => self.scorer.unchecked(case, self.checks(case)),
@@ -179,7 +180,9 @@ impl Engine {
 
     /// With whether it came from the cache.
     async fn answer(&self, rig: &dyn AnyRig, request: Request<'_>) -> Result<(Response, bool)> {
-        if let Some(faults) = self.input_schema.as_ref().and_then(|schema| schema.violations_in(request.input)) {
+        if let Some(faults) =
+            self.input_schema.as_ref().and_then(|schema| schema.violations_in(request.input))
+        {
             return Err(Error::new(format!("the input does not fit the app's schema: {faults}")));
         }
         let entry = self.cache_entry(request);
@@ -190,7 +193,8 @@ impl Engine {
             self.run_reset(reset, request, sandbox).await?;
         }
         let (started, call) = (Instant::now(), rig.respond(request));
-        let mut response = if rig.has_own_clock() { call.await } else { within(self.timeout, "the app", call).await }?;
+        let mut response =
+            if rig.has_own_clock() { call.await } else { within(self.timeout, "the app", call).await }?;
         response.check_is_an_answer()?;
         response.latency_ms.get_or_insert(started.elapsed().as_secs_f64() * 1e3);
         let response = self.vetted(response);
@@ -200,7 +204,11 @@ impl Engine {
 
     async fn run_reset(&self, reset: &Program, request: Request<'_>, sandbox: &Path) -> Result<()> {
         let exited = within(self.timeout, "the reset", reset.run(&request.line()?, Some(sandbox))).await?;
-        if exited.status.success() { Ok(()) } else { Err(exited.failure(&format!("the reset `{}`", reset.name()))) }
+        if exited.status.success() {
+            Ok(())
+        } else {
+            Err(exited.failure(&format!("the reset `{}`", reset.name())))
+        }
     }
 
     /// Priced from its tokens where it names no cost, and an error where it breaks the app's schema.
@@ -212,9 +220,10 @@ impl Engine {
         // Many apps always send the field, with "" or false for no error.
         response.error.take_if(|error| matches!(error.as_str(), "" | "false") && response.output.is_some());
         if response.error.is_none() {
-            let faults = self.scorer.output_schema().and_then(|schema| schema.violations_in(response.output.as_ref()));
-            response.error =
-                faults.map(|faults| Payload::Text(format!("the output does not fit the app's schema: {faults}")));
+            let faults =
+                self.scorer.output_schema().and_then(|schema| schema.violations_in(response.output.as_ref()));
+            response.error = faults
+                .map(|faults| Payload::Text(format!("the output does not fit the app's schema: {faults}")));
         }
         response
     }
@@ -262,11 +271,20 @@ fn response_in(text: &AttemptText) -> Response {
     }
 }
 
-fn finish(case: &GoldenCase, attempt: Attempt, text: AttemptText, graded: Vec<Graded>, app_usd: Option<f64>) -> Finished {
-    let judged = graded.iter().filter_map(|graded| graded.judgement.as_ref()).map(|judgement| judgement.usage);
-    let of_judges = judged.filter_map(|usage| if usage.cached == Some(true) { Some(0.0) } else { usage.cost_usd });
+fn finish(
+    case: &GoldenCase,
+    attempt: Attempt,
+    text: AttemptText,
+    graded: Vec<Graded>,
+    app_usd: Option<f64>,
+) -> Finished {
+    let judged =
+        graded.iter().filter_map(|graded| graded.judgement.as_ref()).map(|judgement| judgement.usage);
+    let of_judges =
+        judged.filter_map(|usage| if usage.cached == Some(true) { Some(0.0) } else { usage.cost_usd });
     let spent_usd = app_usd.into_iter().chain(of_judges).reduce(|sum, usd| sum + usd);
-    let (scores, score_texts): (Vec<_>, _) = graded.into_iter().map(|graded| (graded.score, graded.text)).unzip();
+    let (scores, score_texts): (Vec<_>, _) =
+        graded.into_iter().map(|graded| (graded.score, graded.text)).unzip();
     let attempt = Attempt {
         case_id: case.case_id,
         input_hash: fingerprint(case.input.as_ref()),

@@ -36,7 +36,8 @@ impl Checkout {
         }
         let workspace = workspace.canonicalize().unwrap_or_default();
         let inside = workspace.strip_prefix(top.trim_end_matches('\n')).ok().and_then(Path::to_str);
-        let aside = inside.filter(|path| !path.is_empty()).map(|path| format!(":(top,exclude,literal){path}"));
+        let aside =
+            inside.filter(|path| !path.is_empty()).map(|path| format!(":(top,exclude,literal){path}"));
         let arguments = ["status", "--porcelain=v2", "--branch", "--untracked-files=normal", "--", ":/"];
         let status = git(&arguments.into_iter().chain(aside.as_deref()).collect::<Vec<_>>())?;
         // An unborn commit is "(initial)", and no branch is "(detached)".
@@ -44,7 +45,8 @@ impl Checkout {
             let value = status.lines().find_map(|line| line.strip_prefix(name));
             value.filter(|value| !value.starts_with('(')).map(String::from)
         };
-        let of_ci = || BRANCH_VARIABLES.iter().find_map(|name| std::env::var(name).ok().filter(|is| !is.is_empty()));
+        let of_ci =
+            || BRANCH_VARIABLES.iter().find_map(|name| std::env::var(name).ok().filter(|is| !is.is_empty()));
         let changed = status.lines().find(|line| !line.starts_with('#'));
         Some(Self {
             commit: header("# branch.oid "),

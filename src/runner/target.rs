@@ -33,7 +33,12 @@ enum Kind {
 
 impl Target {
     /// `model` is the registry's entry for the candidate's model.
-    pub fn new(config: &Config, app: &str, candidate: &Candidate, model: Option<&ModelConfig>) -> Result<Self> {
+    pub fn new(
+        config: &Config,
+        app: &str,
+        candidate: &Candidate,
+        model: Option<&ModelConfig>,
+    ) -> Result<Self> {
         let settings = config.app(app);
         let target = settings.target.as_ref().ok_or_else(|| {
             Error::new(format!("{app} has no target to run")).hint(format!(
@@ -47,7 +52,8 @@ impl Target {
                 Kind::Command(Caller::new(program, *worker))
             }
             TargetConfig::Http { url, headers, token_env } => {
-                let headers = headers.iter().map(|(name, value)| Some((name.parse().ok()?, value.parse().ok()?)));
+                let headers =
+                    headers.iter().map(|(name, value)| Some((name.parse().ok()?, value.parse().ok()?)));
                 let headers = headers
                     .collect::<Option<HeaderMap>>()
                     .ok_or_else(|| Error::new(format!("a header of {app}'s target cannot be sent")))?;
@@ -113,8 +119,10 @@ impl Endpoint {
     fn new(app: &AppConfig, url: &str, headers: HeaderMap, token_env: Option<&str>) -> Result<Self> {
         let token = token_env.map(secret_from).transpose();
         let in_headers = headers.values().filter_map(|value| value.to_str().ok()?.rsplit(' ').next());
-        let secrets = in_headers.filter(|value| value.len() >= 8).chain(token.iter().flatten().map(String::as_str));
-        let mut service = secrets.fold(Service::new("the app", url)?.timeout(app.timeout_s.0), Service::secret);
+        let secrets =
+            in_headers.filter(|value| value.len() >= 8).chain(token.iter().flatten().map(String::as_str));
+        let mut service =
+            secrets.fold(Service::new("the app", url)?.timeout(app.timeout_s.0), Service::secret);
         if let Some(retries) = app.retries {
             service = service.retries(retries);
         }
@@ -163,7 +171,8 @@ impl Prompted {
     /// follows. Overrides are the prompt's variables where it names them, and else the model's parameters.
     fn chat(&self, request: Request<'_>) -> Result<Chat> {
         let (input, context) = (value_of(request.input), value_of(request.context));
-        let shows = |name: &str, value: &Value| self.prompt.as_ref().is_some_and(|text| text.shows(name, value));
+        let shows =
+            |name: &str, value: &Value| self.prompt.as_ref().is_some_and(|text| text.shows(name, value));
         let overrides = request.candidate.overrides.iter().map(|(name, value)| (name.as_str(), value));
         let (mut variables, parameters): (Vec<_>, Vec<_>) =
             overrides.partition(|(name, _)| shows(name, &Value::Null));

@@ -68,7 +68,8 @@ impl Store {
             drop(self.workspace.folder.lock_for_writing()?);
             fs::create_dir_all(&folder).or_cannot("create", &folder)?;
         }
-        let recipe = serde_json::value::to_raw_value(recipe).map_err(|cause| Error::new(cause.to_string()))?;
+        let recipe =
+            serde_json::value::to_raw_value(recipe).map_err(|cause| Error::new(cause.to_string()))?;
         let header = Header { meta: meta.clone(), recipe };
         let line = json_line(&header)?;
         // Nobody sees it before it is locked and has its first line.
@@ -91,7 +92,9 @@ impl Store {
 
     /// Those that nothing has been added to for `age`, now held by this process.
     pub fn abandoned_journals(&self, age: Duration) -> impl Iterator<Item = Journal> {
-        self.journal_paths().filter(move |path| is_older(path, age)).filter_map(|path| Journal::take(path).ok())
+        self.journal_paths()
+            .filter(move |path| is_older(path, age))
+            .filter_map(|path| Journal::take(path).ok())
     }
 
     /// For adding to. It fails while another process does so.
@@ -139,8 +142,9 @@ impl Journal {
     fn read(path: PathBuf, file: File, status: RunStatus) -> Result<Self> {
         let (mut lines, mut line) = (BufReader::with_capacity(1 << 16, &file), Vec::new());
         let mut end = lines.read_until(b'\n', &mut line).or_cannot("read", &path)? as u64;
-        let mut header: Header = serde_json::from_slice(&line)
-            .map_err(|cause| damaged(&path, cause).hint("It holds a run that did not finish. Remove the file."))?;
+        let mut header: Header = serde_json::from_slice(&line).map_err(|cause| {
+            damaged(&path, cause).hint("It holds a run that did not finish. Remove the file.")
+        })?;
         header.meta.status = status;
         let (mut attempts, mut texts) = (Vec::new(), Vec::new());
         loop {

@@ -125,7 +125,10 @@ impl Workbench {
             Place::Store { stored, .. } if stored.meta().status == run.meta().status => stored.previews()?,
             _ => {
                 let texts = self.texts(run, &(0..run.run.attempts().len()).collect_vec(), &["input"])?;
-                texts.iter().map(|text| text.input.as_ref().map(Payload::preview).unwrap_or_default()).collect()
+                texts
+                    .iter()
+                    .map(|text| text.input.as_ref().map(Payload::preview).unwrap_or_default())
+                    .collect()
             }
         };
         Ok(run
@@ -149,7 +152,12 @@ impl Workbench {
             .collect())
     }
 
-    pub(super) fn texts(&self, run: &ScoredRun, indexes: &[usize], fields: &[&str]) -> Result<Vec<AttemptText>> {
+    pub(super) fn texts(
+        &self,
+        run: &ScoredRun,
+        indexes: &[usize],
+        fields: &[&str],
+    ) -> Result<Vec<AttemptText>> {
         let attempts = indexes.iter().map(|&index| &run.run.attempts()[index]);
         match &self.locate(run.id())? {
             Place::Journal(journal) => attempts.map(|attempt| journal.text(attempt.row)).collect(),

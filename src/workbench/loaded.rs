@@ -66,9 +66,16 @@ impl Workbench {
 }
 
 pub(super) enum Place {
-    Store { stored: StoredRun, _hold: Snapshot },
+    Store {
+        stored: StoredRun,
+        _hold: Snapshot,
+    },
     /// It has not finished.
     Journal(Box<Journal>),
+}
+
+pub(super) fn stored(snapshot: &Snapshot, run_id: &str) -> Result<StoredRun> {
+    snapshot.run(run_id)?.ok_or_else(|| no_such_run(run_id))
 }
 
 pub(super) fn no_such_run(run_id: &str) -> Error {

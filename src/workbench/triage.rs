@@ -113,7 +113,8 @@ impl Comparison {
 
 impl Workbench {
     pub fn cases_in(&self, comparison: &Comparison, set: CaseSet, progress: &Progress) -> Result<Vec<Name>> {
-        let history = (set == CaseSet::Flaky).then(|| self.history(&comparison.candidate, progress)).transpose()?;
+        let history =
+            (set == CaseSet::Flaky).then(|| self.history(&comparison.candidate, progress)).transpose()?;
         Ok(comparison.cases().filter(|case| case.is_in(set, history.as_ref())).map(|case| case.id).collect())
     }
 }

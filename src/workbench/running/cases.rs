@@ -35,7 +35,12 @@ impl Workbench {
 
     /// A run's cases. Those that the golden set has with the same input come from there, with their
     /// checks. The others are rebuilt from the run's text, of which no more is read than they need.
-    pub(super) fn cases_of_run(&self, run: &ScoredRun, version: Option<&str>, scope: &CaseScope) -> Result<Chosen> {
+    pub(super) fn cases_of_run(
+        &self,
+        run: &ScoredRun,
+        version: Option<&str>,
+        scope: &CaseScope,
+    ) -> Result<Chosen> {
         let app = &run.meta().app;
         let golden = match version {
             Some(_) => Some(self.golden_set(app, version)?),
@@ -45,7 +50,8 @@ impl Workbench {
         let (mut cases, mut rows) = (Vec::new(), Vec::new());
         for case in run.cases.iter().filter(|case| wanted.is_empty() || wanted.contains(&case.id)) {
             let input_hash = run.attempts(case)[0].input_hash;
-            let is_same = |known: &&GoldenCase| input_hash == 0 || fingerprint(known.input.as_ref()) == input_hash;
+            let is_same =
+                |known: &&GoldenCase| input_hash == 0 || fingerprint(known.input.as_ref()) == input_hash;
             match golden.as_ref().and_then(|set| set.case(&case.id)).filter(is_same) {
                 Some(known) => cases.push(known.clone()),
                 None => rows.push(case.attempts.start),
@@ -69,7 +75,9 @@ impl Workbench {
         let rows = found.flat_map(|case| case.attempts.clone()).sorted().collect_vec();
         let attempts = rows.iter().map(|&row| run.run.attempts()[row].clone());
         let both = attempts.zip(self.texts(run, &rows, &AttemptText::FIELDS)?);
-        Ok(Answers::Stored(both.map(|both| ((both.0.case_id, both.0.repeat), both)).collect::<HashMap<_, _>>()))
+        Ok(Answers::Stored(
+            both.map(|both| ((both.0.case_id, both.0.repeat), both)).collect::<HashMap<_, _>>(),
+        ))
     }
 
     /// How many attempts each case gets when nobody says. A rerun gives no fewer than its run did.
@@ -79,10 +87,13 @@ impl Workbench {
         cases: &[GoldenCase],
         earlier: Option<&ScoredRun>,
     ) -> Result<Vec<u32>> {
-        let history = self.history(&ScoredRun::new(Run::new(meta.clone(), Vec::new())), &Progress::default())?;
+        let history =
+            self.history(&ScoredRun::new(Run::new(meta.clone(), Vec::new())), &Progress::default())?;
         let of_case = |case: &GoldenCase| {
-            let is_unsteady = self.config.app(&meta.app).agent || history.of(case.case_id).flipped_with_no_change;
-            let before = earlier.and_then(|run| run.case(&case.case_id)).map_or(1, |case| case.attempts.len());
+            let is_unsteady =
+                self.config.app(&meta.app).agent || history.of(case.case_id).flipped_with_no_change;
+            let before =
+                earlier.and_then(|run| run.case(&case.case_id)).map_or(1, |case| case.attempts.len());
             (before as u32).max(if is_unsteady { UNSTEADY_REPEATS } else { 1 })
         };
         Ok(cases.iter().map(of_case).collect())

@@ -46,13 +46,15 @@ struct Typical {
 impl Workbench {
     pub fn estimate(&self, plan: &Plan) -> Estimate {
         let (engine, typical) = (&plan.engine, self.typical(&plan.meta));
-        let mut estimate = Estimate { attempts: plan.tasks.len(), cost_usd: Some(0.0), ..Estimate::default() };
+        let mut estimate =
+            Estimate { attempts: plan.tasks.len(), cost_usd: Some(0.0), ..Estimate::default() };
         estimate.cases = plan.tasks.chunk_by(|a, b| a.0 == b.0).count();
         for &(case, repeat) in &plan.tasks {
             let case = &plan.cases[case];
             let known = engine.known_answer(case, repeat);
             let of_app = known.is_none().then(|| self.cost_of_call(plan, case, &typical));
-            let answer = known.unwrap_or_else(|| Response { output: case.expected.clone(), ..Response::default() });
+            let answer =
+                known.unwrap_or_else(|| Response { output: case.expected.clone(), ..Response::default() });
             let of_judges = engine.scorer.estimate(Subject::new(case, &answer), engine.checks(case));
             estimate.app_calls += usize::from(of_app.is_some());
             estimate.judge_calls += of_judges.len();

@@ -83,10 +83,11 @@ impl Workbench {
         plan.engine.check_ready()?;
         let mut unpriced = plan.engine.scorer.judges().filter(|judge| !judge.has_prices());
         match (plan.recipe.request.max_cost_usd, unpriced.next()) {
-            (Some(_), Some(judge)) => {
-                Err(Error::new(format!("a cost limit cannot be kept, since the judge `{}` has no prices", judge.id()))
-                    .hint("Give its model price_in and price_out in flipside.toml. Nothing was run."))
-            }
+            (Some(_), Some(judge)) => Err(Error::new(format!(
+                "a cost limit cannot be kept, since the judge `{}` has no prices",
+                judge.id()
+            ))
+            .hint("Give its model price_in and price_out in flipside.toml. Nothing was run.")),
             _ => Ok(()),
         }
     }
@@ -166,7 +167,9 @@ impl Budget {
     fn allows(&self, under_way: usize) -> bool {
         let each = if self.paid_for > 0 { Some(self.spent / self.paid_for as f64) } else { self.estimated };
         let needed = each.unwrap_or(0.0) * (under_way + 1) as f64;
-        !self.is_blind && (self.paid_for > 0 || under_way == 0) && self.spent + needed <= self.limit * (1.0 + 1e-9)
+        !self.is_blind
+            && (self.paid_for > 0 || under_way == 0)
+            && self.spent + needed <= self.limit * (1.0 + 1e-9)
     }
 
     fn reason(&self) -> Stop {

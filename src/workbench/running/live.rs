@@ -50,7 +50,11 @@ pub(super) struct Counter<'a> {
 
 impl<'a> Counter<'a> {
     /// `attempts` has a case's id once for each of its attempts.
-    pub fn new(live: &'a Live, baseline: Option<&'a ScoredRun>, attempts: impl Iterator<Item = Name>) -> Self {
+    pub fn new(
+        live: &'a Live,
+        baseline: Option<&'a ScoredRun>,
+        attempts: impl Iterator<Item = Name>,
+    ) -> Self {
         let mut open = NameMap::<(usize, Vec<Attempt>)>::default();
         attempts.filter(|_| baseline.is_some()).for_each(|case_id| open.entry(case_id).or_default().0 += 1);
         Self { live, baseline, open }

@@ -103,7 +103,9 @@ impl Workbench {
         }
         let mut plan = self.plan(RunRequest { no_cache: true, ..request }, Origin::Rerun(run), None, None)?;
         if let (Some(version), None, true) = (&meta.prompt_version, was.prompt_version, keeps_prompt) {
-            plan.notes.push(format!("The text of prompt {version} is not stored, so the app's present one is used."));
+            plan.notes.push(format!(
+                "The text of prompt {version} is not stored, so the app's present one is used."
+            ));
         }
         Ok(plan)
     }
@@ -122,7 +124,9 @@ impl Workbench {
     /// Today's checks on the run's stored outputs.
     pub fn plan_rescore(&self, run: &ScoredRun, request: &RunRequest) -> Result<Plan> {
         if run.meta().status != RunStatus::Finished {
-            return Err(Error::new(format!("{} did not finish", run.id())).hint("Resume it, or run it again."));
+            return Err(
+                Error::new(format!("{} did not finish", run.id())).hint("Resume it, or run it again.")
+            );
         }
         let baseline = request.baseline.clone().or_else(|| run.meta().baseline_run_id.clone());
         self.plan(RunRequest { baseline, ..request.clone() }, Origin::Rescore(run), None, None)
@@ -142,10 +146,13 @@ impl Workbench {
         let request = RunRequest { max_cost_usd, ..recipe.request.clone() };
         let mut plan = self.plan(request, origin.unwrap_or(Origin::GoldenSet), None, Some(&recipe))?;
         if plan.recipe.fingerprint != recipe.fingerprint {
-            return Err(Error::new(format!("the commit, target, model or checks have changed since {run_id} began"))
-                .hint("One run cannot mix two versions. Go back to that one, or start a new run."));
+            return Err(Error::new(format!(
+                "the commit, target, model or checks have changed since {run_id} began"
+            ))
+            .hint("One run cannot mix two versions. Go back to that one, or start a new run."));
         }
-        let done: foldhash::HashSet<_> = journal.attempts().iter().map(|made| (made.case_id, made.repeat)).collect();
+        let done: foldhash::HashSet<_> =
+            journal.attempts().iter().map(|made| (made.case_id, made.repeat)).collect();
         plan.tasks.retain(|&(case, repeat)| !done.contains(&(plan.cases[case].case_id, repeat)));
         Ok(Plan { meta: journal.meta().clone(), journal: Some(journal), ..plan })
     }
@@ -175,8 +182,12 @@ impl Workbench {
         }
         let checkout = Checkout::of(self.config.project(), self.root());
         let mut meta = RunMeta { dataset_version, ..new_meta(&app, &request, origin, &checkout) };
-        if resumed.is_none() && (self.store.has_journal(&meta.run_id) || self.store.snapshot()?.has_run(&meta.run_id)) {
-            return Err(Error::new(format!("there is already a run `{}`", meta.run_id)).hint("Give another id."));
+        if resumed.is_none()
+            && (self.store.has_journal(&meta.run_id) || self.store.snapshot()?.has_run(&meta.run_id))
+        {
+            return Err(
+                Error::new(format!("there is already a run `{}`", meta.run_id)).hint("Give another id.")
+            );
         }
 
         let mut notes = Vec::new();
@@ -252,14 +263,17 @@ impl Workbench {
         meta.prompt_version.clone_from(&request.prompt_version);
         prompt.iter().for_each(|prompt| prompt.stamp(meta));
 
-        let of_target = if let Some(TargetConfig::Model(name)) = &settings.target { Some(name) } else { None };
+        let of_target =
+            if let Some(TargetConfig::Model(name)) = &settings.target { Some(name) } else { None };
         let name = request.model.as_ref().or(settings.model.as_ref()).or(of_target);
         let model = name.and_then(|name| self.model_entry(name, request.pinned_model.as_deref()));
-        meta.model = model.as_ref().map(|entry| &entry.model).or(request.pinned_model.as_ref()).or(name).cloned();
+        meta.model =
+            model.as_ref().map(|entry| &entry.model).or(request.pinned_model.as_ref()).or(name).cloned();
         match (name, &model) {
             (Some(name), Some(_)) => drop(meta.details.insert(detail::MODEL_NAME.into(), name.clone())),
             (Some(name), None) if !self.config.models.is_empty() => {
-                notes.push(format!("The model registry has no `{name}`, so the app gets that name as it is."));
+                notes
+                    .push(format!("The model registry has no `{name}`, so the app gets that name as it is."));
             }
             _ => {}
         }
@@ -285,7 +299,11 @@ impl Workbench {
         let stored = self.prompt_history(app)?.with_hash(&hash).map(|stored| stored.version.clone());
         Ok(Some(PromptVersion {
             app: app.into(),
-            version: request.prompt_version.clone().or(stored).unwrap_or_else(|| format!("text-{}", &hash[..8])),
+            version: request
+                .prompt_version
+                .clone()
+                .or(stored)
+                .unwrap_or_else(|| format!("text-{}", &hash[..8])),
             note: "Given with a run".into(),
             created_at: Time::now(),
             hash,
@@ -300,7 +318,8 @@ impl Workbench {
             return named.cloned();
         };
         // The prices are those of the model that the name stands for today.
-        let unpriced = |entry: &ModelConfig| ModelConfig { model: pinned.into(), price_in: None, ..entry.clone() };
+        let unpriced =
+            |entry: &ModelConfig| ModelConfig { model: pinned.into(), price_in: None, ..entry.clone() };
         self.config.models.values().find(|entry| entry.model == pinned).cloned().or(named.map(unpriced))
     }
 
@@ -342,11 +361,15 @@ fn new_meta(app: &str, request: &RunRequest, origin: Origin, checkout: &Checkout
         }
         Origin::GoldenSet | Origin::Case(_) => {}
     }
-    let is_dirty = checkout.commit.is_some() && checkout.changed.is_some() && !matches!(origin, Origin::Rescore(_));
+    let is_dirty =
+        checkout.commit.is_some() && checkout.changed.is_some() && !matches!(origin, Origin::Rescore(_));
     details.extend(is_dirty.then(|| (detail::UNCOMMITTED, "true".into())));
-    details.extend((!request.overrides.is_empty()).then(|| (detail::OVERRIDES, json!(request.overrides).to_string())));
+    details.extend(
+        (!request.overrides.is_empty()).then(|| (detail::OVERRIDES, json!(request.overrides).to_string())),
+    );
     details.extend((!request.checks.is_empty()).then(|| (detail::CHECKS, json!(request.checks).to_string())));
-    meta.details.extend(details.into_iter().map(|(key, value)| (key.into(), value)).chain(request.details.clone()));
+    meta.details
+        .extend(details.into_iter().map(|(key, value)| (key.into(), value)).chain(request.details.clone()));
     let made_up = || format!("{}-{:04x}", now.timestamp().strftime("%y%m%d-%H%M%S"), fastrand::u16(..));
     RunMeta {
         run_id: request.run_id.clone().unwrap_or_else(made_up),
@@ -359,7 +382,11 @@ fn new_meta(app: &str, request: &RunRequest, origin: Origin, checkout: &Checkout
 }
 
 fn tasks(repeats: impl IntoIterator<Item = u32>) -> Vec<(usize, u32)> {
-    repeats.into_iter().enumerate().flat_map(|(case, count)| (0..count).map(move |repeat| (case, repeat))).collect()
+    repeats
+        .into_iter()
+        .enumerate()
+        .flat_map(|(case, count)| (0..count).map(move |repeat| (case, repeat)))
+        .collect()
 }
 
 fn tasks_of(run: &ScoredRun, cases: &[GoldenCase]) -> Vec<(usize, u32)> {

@@ -44,7 +44,8 @@ impl Workbench {
         progress: &Progress,
     ) -> Result<Vec<Vec<Graded>>> {
         let of_app = &self.config.app(app).checks;
-        let scorer = &Scorer::new(&self.config, app, answers.iter().flat_map(|(case, _)| case.checks_or(of_app)))?;
+        let scorer =
+            &Scorer::new(&self.config, app, answers.iter().flat_map(|(case, _)| case.checks_or(of_app)))?;
         scorer.check_ready()?;
         progress.begin("Scoring", answers.len() as u64);
         let each = stream::iter(answers.iter().enumerate()).map(|(index, (case, response))| async move {

@@ -81,7 +81,9 @@ impl CaseScope {
             });
         }
         if cases.is_empty() {
-            return Err(Error::not_found(format!("{place} has no case in that scope")).hint("Nothing was run."));
+            return Err(
+                Error::not_found(format!("{place} has no case in that scope")).hint("Nothing was run.")
+            );
         }
         Ok(cases)
     }

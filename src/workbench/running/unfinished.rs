@@ -45,7 +45,9 @@ impl Workbench {
             let app = self.app(app)?;
             let stored = snapshot.runs(Scope::app(&app)).next().transpose()?;
             let newest = runs.into_iter().max_by_key(|run| run.meta().created_at);
-            return Ok(newest.filter(|run| stored.is_none_or(|it| it.meta().position() < run.meta().position())));
+            return Ok(
+                newest.filter(|run| stored.is_none_or(|it| it.meta().position() < run.meta().position()))
+            );
         }
         let scope = Scope { app: app.map(Into::into), ..Scope::default() };
         let only = runs.into_iter().filter(|run| run.id().starts_with(name)).exactly_one().ok();
@@ -96,7 +98,8 @@ fn is_touched(journal: &Journal, purge: &Purge) -> Result<bool> {
     if purge.run_ids.contains(&meta.run_id) || purge.before.is_some_and(|time| meta.created_at < time) {
         return Ok(true);
     }
-    let texts = journal.attempts().iter().filter(|_| !purge.trace_ids.is_empty()).map(|made| journal.text(made.row));
+    let texts =
+        journal.attempts().iter().filter(|_| !purge.trace_ids.is_empty()).map(|made| journal.text(made.row));
     let traces = texts.filter_map_ok(|text| text.trace_id);
     traces.process_results(|mut ids| ids.any(|id| purge.trace_ids.iter().any(|named| named == id.as_str())))
 }

@@ -57,7 +57,7 @@ pub struct FalseAlarms {
     pub interval: Option<[f64; 2]>,
     pub within_budget: bool,
     /// Newest first.
-    pub blocked: Vec<Trial>,
+    pub trials: Vec<Trial>,
 }
 
 /// Newest first, and each pair of runs as it was last recorded.
@@ -80,7 +80,7 @@ impl FalseAlarms {
             false_alarm_rate: (rate.total > 0).then(|| rate.fraction()),
             interval: (rate.total > 0).then(|| rate.interval()),
             within_budget: rate.fraction() < FALSE_ALARM_BUDGET,
-            blocked: pairs.into_iter().filter(|trial| trial.blocked).cloned().collect(),
+            trials: pairs.into_iter().cloned().collect(),
         }
     }
 

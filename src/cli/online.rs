@@ -160,7 +160,7 @@ fn traces(context: &Context, args: &Traces) -> Result<Exit> {
     let app = context.app().map(|app| context.workbench.app(Some(app))).transpose()?;
     let scope = Scope { app, since: since.map(Time::day), until: until.map(Time::end_of_day) };
     let filter =
-        TraceFilter { prompt_version: prompt, model, tag, criterion, only_failed: failed, judge: None };
+        TraceFilter { prompt_version: prompt, model, tag, criterion, only_failed: failed, version: None };
     let found = context.workbench.sampled_traces(&scope, &filter, or_all(limit))?;
     context.answer(&found, || match found.len() {
         0 => Document::default().sentence("No scored trace of the random sample matches."),

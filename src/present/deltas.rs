@@ -106,17 +106,6 @@ pub fn guards_table(deltas: &[Delta]) -> Table {
     Table::new("Guard metrics", &["release", "metric", "control", "treatment", "beyond noise"], rows)
 }
 
-pub fn gaps_table(gaps: &[TagGap]) -> Table {
-    let rows = gaps.iter().map(|TagGap { production, cases, golden_share }| {
-        let shares = [production.failure_share, Some(production.traffic_share), Some(*golden_share)];
-        let shares = shares.map(|share| share.map(Cell::Rate).into());
-        itertools::chain!([production.tag.into()], shares, [production.failures.into(), (*cases).into()])
-            .collect()
-    });
-    let columns = ["tag", "of failures", "of traffic", "of golden set", "failures", "cases"];
-    Table::new("Where production and the golden set differ", &columns, rows)
-}
-
 fn side(side: Side) -> String {
     let size = match side.users {
         Some(users) => format!("{} of {}", plural(side.count, "task"), plural(users, "user")),
@@ -164,19 +153,22 @@ pub fn basis(delta: &Delta) -> Option<String> {
     })
 }
 
+pub fn gap(TagGap { production, cases, golden_share }: &TagGap) -> String {
+    let (share, of) = match production.failure_share.filter(|&share| share > production.traffic_share) {
+        Some(share) => (share, "failures"),
+        None => (production.traffic_share, "traffic"),
+    };
+    let (share, golden, cases) = (percent(share), percent(*golden_share), plural(*cases, "case"));
+    format!("{share} of production {of} and {golden} of the golden set ({cases})")
+}
+
 /// Where to look for the cause of a divergence.
 pub fn leads(delta: &Delta) -> Vec<String> {
-    let leads = delta.tag_gaps.iter().take(NAMED_GAPS).map(|TagGap { production, cases, golden_share }| {
-        let (share, of) = match production.failure_share.filter(|&share| share > production.traffic_share) {
-            Some(share) => (share, "failures"),
-            None => (production.traffic_share, "traffic"),
-        };
-        let (share, golden, cases) = (percent(share), percent(*golden_share), plural(*cases, "case"));
-        format!(
-            "`{}` is {share} of production {of} and {golden} of the golden set ({cases}).",
-            production.tag
-        )
-    });
+    let leads = delta
+        .tag_gaps
+        .iter()
+        .take(NAMED_GAPS)
+        .map(|one| format!("`{}` is {}.", one.production.tag, gap(one)));
     let none = delta.finding == Finding::Diverge && delta.tag_gaps.is_empty();
     leads
         .chain(
@@ -203,6 +195,14 @@ pub fn warnings(delta: &Delta) -> Vec<String> {
         Warning::NoOfflineChange { cause } => format!("there is no offline change: {cause}"),
     });
     guards.chain(others).map(|text| format!("{}: {text}.", delta.release)).collect()
+}
+
+pub fn release_document(delta: &Delta) -> Document {
+    Document::default()
+        .heading(finding(delta), Some(tone(delta.finding)).filter(|&tone| tone != Tone::Quiet))
+        .sentences(basis(delta).into_iter().chain(leads(delta)), None)
+        .sentences(warnings(delta), Some(Tone::Warning))
+        .table(guards_table(std::slice::from_ref(delta)), Layout::Section(4))
 }
 
 pub fn document(deltas: &[Delta]) -> Document {

@@ -89,7 +89,7 @@ pub fn spend(report: &HarnessReport) -> Option<Line> {
     Some((text, Tone::Quiet))
 }
 
-pub fn lines(report: &HarnessReport) -> Vec<Line> {
+pub fn incident_lines(report: &HarnessReport) -> Vec<Line> {
     let waiting =
         report.incidents.iter().filter(|incident| incident.has_input && !incident.in_golden_set).count();
     let unknown = report.incidents.iter().filter(|incident| incident.gate.is_none()).count();
@@ -105,13 +105,7 @@ pub fn lines(report: &HarnessReport) -> Vec<Line> {
         .into_iter()
         .filter(|note| note.0 > 0)
         .map(|note| (note.1, Tone::Warning));
-    itertools::chain!(
-        [escaped(report)],
-        notes,
-        [false_alarms(&report.aa), seeded(&report.seeded)],
-        spend(report)
-    )
-    .collect()
+    [escaped(report)].into_iter().chain(notes).collect()
 }
 
 /// Each figure in a few words, for a screen with one line to spare. Those not measured are left out.
@@ -222,10 +216,16 @@ pub fn with_lines(document: Document, lines: impl IntoIterator<Item = Line>) -> 
 }
 
 pub fn document(report: &HarnessReport) -> Document {
-    with_lines(Document::default(), lines(report))
+    let lines = itertools::chain!(
+        incident_lines(report),
+        [false_alarms(&report.aa), seeded(&report.seeded)],
+        spend(report)
+    );
+    let blocked = report.aa.trials.iter().filter(|trial| trial.blocked).cloned().collect_vec();
+    with_lines(Document::default(), lines)
         .table(months_table(report), Layout::Section(6))
         .table(incidents_table(&report.incidents), Layout::Section(10))
         .table(trials_table("Seeded breaks", &report.seeded.breaks), Layout::Section(20))
-        .table(trials_table("False alarms", &report.aa.blocked), Layout::Section(5))
+        .table(trials_table("False alarms", &blocked), Layout::Section(5))
         .table(spend_table(report), Layout::Section(7))
 }

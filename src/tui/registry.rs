@@ -8,6 +8,7 @@ pub(super) const TABS: &[Tab] = &[
     Tab::of::<screens::Runs>(),
     Tab::of::<screens::Gate>(),
     Tab::of::<screens::Criteria>(),
+    Tab::of::<screens::Online>(),
     Tab::of::<screens::Sql>(),
 ];
 
@@ -17,6 +18,8 @@ pub(super) const VIEWS: &[Keymap] = &[
     Keymap::of::<screens::Case>(),
     Keymap::of::<screens::CaseList>(),
     Keymap::of::<screens::Search>(),
+    Keymap::of::<screens::Traces>(),
+    Keymap::of::<screens::Release>(),
     Keymap::of::<screens::Page>(),
     Keymap::popup::<popups::Picker>(),
     Keymap::popup::<popups::Confirm>(),

@@ -20,6 +20,13 @@ pub struct JudgeErrors {
 
 pub type KnownErrors = BTreeMap<JudgeKey, JudgeErrors>;
 
+/// One app's days, oldest first, and what its labels say of its judges.
+pub struct AppDays {
+    pub app: String,
+    pub days: Vec<OnlineDay>,
+    pub known: KnownErrors,
+}
+
 /// A tally as the JSON gives it.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Judged(pub Tally);
@@ -52,6 +59,8 @@ pub struct Group {
     pub last_day: Time,
     #[serde(skip)]
     failed_by_code: usize,
+    #[serde(skip)]
+    judge_errors: Option<JudgeErrors>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -88,14 +97,15 @@ pub struct OnlineReport {
 }
 
 impl OnlineReport {
-    pub fn of(apps: &[(String, Vec<OnlineDay>)], known: &KnownErrors) -> Self {
-        let all_days = || apps.iter().flat_map(|(_, days)| days);
-        let groups = apps.iter().flat_map(|(app, days)| groups_of(app, days, known));
+    pub fn of(apps: &[AppDays]) -> Self {
+        let all_days = || apps.iter().flat_map(|one| &one.days);
+        let groups = apps.iter().flat_map(groups_of);
         let groups = groups.sorted_by_key(|group| Reverse((group.last_day, group.first_day))).collect_vec();
-        let by_app = apps.iter().map(|(app, days)| (app.into(), days.iter().map(|day| day.sample).sum()));
+        let by_app =
+            apps.iter().map(|one| (Name::from(&one.app), one.days.iter().map(|day| day.sample).sum()));
         Self {
             judged: Judged(all_days().map(|day| day.sample).sum()),
-            corrected: corrected(&groups, known),
+            corrected: corrected(&groups),
             flagged: all_days().map(|day| day.flagged.total()).sum(),
             by_app: worst_first(by_app),
             days: daily(all_days()),
@@ -112,13 +122,30 @@ pub fn daily<'a>(rows: impl Iterator<Item = &'a OnlineDay>) -> Vec<DayRate> {
     days.into_iter().map(|(day, tally)| DayRate { day, judged: Judged(tally) }).collect()
 }
 
+/// Adds days up into at most `most` spans of equal length, and says how many days one has.
+pub fn pooled(days: &[DayRate], most: usize) -> (i64, Vec<DayRate>) {
+    let Some(first) = days.first() else { return (1, Vec::new()) };
+    let age = |row: &DayRate| (row.day.micros() - first.day.micros()) / Time::MICROS_PER_DAY;
+    let span = days.last().map_or(0, age) / most.max(1) as i64 + 1;
+    let spans = days.chunk_by(|a, b| age(a) / span == age(b) / span);
+    (
+        span,
+        spans
+            .map(|rows| DayRate {
+                day: rows[0].day,
+                judged: Judged(rows.iter().map(|row| row.judged.0).sum()),
+            })
+            .collect(),
+    )
+}
+
 pub fn worst_first(tallies: impl IntoIterator<Item = (Name, Tally)>) -> Vec<NamedRate> {
     let counted = tallies.into_iter().filter(|(_, tally)| tally.total() > 0);
     let sorted = counted.sorted_by(|a, b| a.1.rate().fraction().total_cmp(&b.1.rate().fraction()));
     sorted.map(|(name, tally)| NamedRate { name, judged: Judged(tally) }).collect()
 }
 
-fn groups_of(app: &str, days: &[OnlineDay], known: &KnownErrors) -> Vec<Group> {
+fn groups_of(AppDays { app, days, known }: &AppDays) -> Vec<Group> {
     let mut groups = indexmap::IndexMap::<Version, Group, foldhash::fast::RandomState>::default();
     for day in days.iter().filter(|day| day.sample.total() > 0) {
         let group = groups.entry(day.version).or_insert_with(|| Group {
@@ -129,28 +156,29 @@ fn groups_of(app: &str, days: &[OnlineDay], known: &KnownErrors) -> Vec<Group> {
             first_day: day.day,
             last_day: day.day,
             failed_by_code: 0,
+            judge_errors: known.get(&day.version.judge()).copied(),
         });
         group.judged.0 += day.sample;
         group.failed_by_code += day.failed_by_code;
         group.last_day = day.day;
     }
     let with_correction =
-        |group: Group| Group { corrected: corrected(std::slice::from_ref(&group), known), ..group };
+        |group: Group| Group { corrected: corrected(std::slice::from_ref(&group)), ..group };
     groups.into_values().map(with_correction).collect()
 }
 
 /// Corrects the traces whose verdict a judge decided. Those that a code check failed, and those
 /// with a scorer error, stay in the denominator as they are.
-fn corrected(groups: &[Group], known: &KnownErrors) -> Option<Estimate> {
-    let mut by_judge = BTreeMap::<_, Rate>::new();
-    for Group { version, judged: Judged(tally), failed_by_code, .. } in groups {
-        let decided = by_judge.entry(version.judge()).or_default();
+fn corrected(groups: &[Group]) -> Option<Estimate> {
+    let mut by_judge = BTreeMap::<_, (Rate, Option<JudgeErrors>)>::new();
+    for Group { app, version, judged: Judged(tally), failed_by_code, judge_errors, .. } in groups {
+        let (decided, _) = by_judge.entry((app, version.judge())).or_insert((Rate::default(), *judge_errors));
         decided.passed += tally.passed;
         decided.total += tally.passed + tally.failed.saturating_sub(*failed_by_code);
     }
     let all: Tally = groups.iter().map(|group| group.judged.0).sum();
-    let terms = by_judge.into_iter().filter(|(_, decided)| decided.total > 0).map(|(judge, decided)| {
-        let errors = known.get(&judge)?;
+    let terms = by_judge.into_values().filter(|(decided, _)| decided.total > 0).map(|(decided, errors)| {
+        let errors = errors?;
         let estimate = corrected_rate(decided, errors.on_passes, errors.on_failures)?;
         let share = Rate { passed: decided.total, total: all.total() };
         Some((share, estimate))

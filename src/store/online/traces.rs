@@ -14,7 +14,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use super::select::{self, among, by_trace_key, text};
 use crate::{
     Result,
-    analysis::online::days::{JudgeKey, Version},
+    analysis::online::days::Version,
     model::{Name, OnlineScore, Outcome, ScoredTrace, Time, Trace, Verdict},
     store::{Record, Scope, Snapshot, parquet_read::Columns, records::trace_key},
 };
@@ -35,8 +35,8 @@ pub struct TraceFilter {
     pub model: Option<Name>,
     pub tag: Option<Name>,
     pub criterion: Option<Name>,
-    /// Its id and its version.
-    pub judge: Option<JudgeKey>,
+    /// Exactly one group of a report, in which a part that is not named must be absent.
+    pub version: Option<Version>,
     /// With a criterion, those that failed it.
     pub only_failed: bool,
 }
@@ -127,12 +127,11 @@ impl Snapshot {
         filter: &TraceFilter,
         limit: usize,
     ) -> Result<Vec<ScoredTrace>> {
+        let version = filter.version.unwrap_or_default();
         let named = [
-            ("prompt_version", filter.prompt_version),
-            ("model", filter.model),
+            ("prompt_version", filter.prompt_version.or(version.prompt_version)),
+            ("model", filter.model.or(version.model)),
             ("criterion", filter.criterion),
-            // A trace that several judges scored is counted under their joined names, which no row has.
-            ("judge_version", filter.judge.and_then(|judge| judge.1).filter(|name| !name.contains('+'))),
         ];
         let mut wanted = vec![("sample_reason", RANDOM)];
         wanted.extend(filter.only_failed.then_some(("verdict", FAIL)));
@@ -158,7 +157,7 @@ impl Snapshot {
                     && filter.criterion.is_none_or(|name| score.criterion == Some(name))
             });
             (has_failed || !filter.only_failed)
-                && filter.judge.is_none_or(|judge| Version::of(&found.scores).judge() == judge)
+                && filter.version.is_none_or(|version| Version::of(&found.scores) == version)
         })
     }
 

@@ -38,6 +38,15 @@ impl Workbench {
             .collect())
     }
 
+    /// Each release's name and time, oldest first.
+    pub fn release_times(&self, app: &str) -> Result<Vec<(String, Time)>> {
+        let releases = dated_releases(&self.store.snapshot()?, app)?.into_iter();
+        Ok(releases
+            .filter_map(|release| Some((release.release, release.released_at?)))
+            .sorted_by_key(|pair| pair.1)
+            .collect())
+    }
+
     fn deltas_of(
         &self,
         app: &str,
@@ -46,10 +55,7 @@ impl Workbench {
         limit: usize,
         progress: &Progress,
     ) -> Result<Vec<Delta>> {
-        let (mut releases, tests) = (standing::<Release>(snapshot, Some(app))?, snapshot.ab_tests(app)?);
-        for release in releases.iter_mut().filter(|release| release.released_at.is_none()) {
-            release.released_at = snapshot.run(&release.run_id)?.map(|run| run.meta().created_at);
-        }
+        let (releases, tests) = (dated_releases(snapshot, app)?, snapshot.ab_tests(app)?);
         let times = releases.iter().filter_map(|release| release.released_at).collect_vec();
         let unreleased =
             tests.iter().filter(|test| releases.iter().all(|release| test.release != release.release));
@@ -129,6 +135,15 @@ impl Workbench {
     pub(super) fn app_or_all(&self, snapshot: &Snapshot, app: Option<&str>) -> Result<Vec<String>> {
         app.map_or_else(|| Ok(snapshot.apps()), |app| self.app(Some(app)).map(|app| vec![app]))
     }
+}
+
+/// One that states no time gets its run's.
+fn dated_releases(snapshot: &Snapshot, app: &str) -> Result<Vec<Release>> {
+    let mut releases = standing::<Release>(snapshot, Some(app))?;
+    for release in releases.iter_mut().filter(|release| release.released_at.is_none()) {
+        release.released_at = snapshot.run(&release.run_id)?.map(|run| run.meta().created_at);
+    }
+    Ok(releases)
 }
 
 /// A test with no known release is most likely still running.

@@ -8,8 +8,8 @@ use serde::Deserialize;
 use crate::{
     Result,
     analysis::online::{
-        days::{Facet, OnlineDay, Tally},
-        report::{KnownErrors, OnlineReport, worst_first},
+        days::{Facet, Tally},
+        report::{AppDays, OnlineReport, worst_first},
         tags::{self, ProductionTags},
     },
     model::{Name, SampleReason, ScoredTrace, Time, Trace},
@@ -27,12 +27,17 @@ impl Workbench {
     /// Of one app or of all, over whole UTC days.
     pub fn online_report(&self, app: Option<&str>, days: RangeInclusive<Time>) -> Result<OnlineReport> {
         let (snapshot, days) = (self.store.snapshot()?, days.start().day()..=*days.end());
-        let of_app = |app: String| snapshot.online_days_within(&app, days.clone()).map(|rows| (app, rows));
+        let of_app = |app: String| {
+            let days = snapshot.online_days_within(&app, days.clone())?;
+            Ok(AppDays { known: self.judge_errors(&app)?, app, days })
+        };
         let mut apps =
             self.app_or_all(&snapshot, app)?.into_par_iter().map(of_app).collect::<Result<Vec<_>>>()?;
-        apps.retain(|(_, rows)| !rows.is_empty());
-        let mut report = OnlineReport::of(&apps, &self.known_errors(&apps)?);
-        if let ([(app, _)], Some(first), Some(last)) = (&apps[..], report.days.first(), report.days.last()) {
+        apps.retain(|one| !one.days.is_empty());
+        let mut report = OnlineReport::of(&apps);
+        if let ([AppDays { app, .. }], Some(first), Some(last)) =
+            (&apps[..], report.days.first(), report.days.last())
+        {
             let since = last.day.plus_days(1 - BREAKDOWN_DAYS).max(first.day);
             let facets = snapshot.online_facets(app, since..=last.day)?;
             report.breakdown_since = Some(since);
@@ -42,8 +47,10 @@ impl Workbench {
         Ok(report)
     }
 
-    fn known_errors(&self, _apps: &[(String, Vec<OnlineDay>)]) -> Result<KnownErrors> {
-        Ok(KnownErrors::new())
+    /// The app whose production was scored last, for a front end that was told of none.
+    pub fn latest_online_app(&self) -> Result<Option<String>> {
+        let snapshot = self.store.snapshot()?;
+        Ok(snapshot.apps().into_iter().rev().max_by_key(|app| snapshot.last_online_day(app)))
     }
 
     /// The newest scored traces of the random sample, with their text.

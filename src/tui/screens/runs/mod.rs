@@ -9,7 +9,7 @@ use ratatui::{
     layout::{Constraint, Layout, Rect},
 };
 
-use super::{Gate, NO_RUNS};
+use super::{Gate, NO_RUNS, Online, online::HarnessBrief};
 use crate::{
     Progress, Result,
     model::Name,
@@ -43,6 +43,7 @@ pub struct Runs {
     /// With one app, its runs are all there is to choose from.
     has_settled_focus: bool,
     pinning: Job<String>,
+    harness: HarnessBrief,
 }
 
 impl Default for Runs {
@@ -58,6 +59,7 @@ impl Default for Runs {
             wants_all: false,
             has_settled_focus: false,
             pinning: Job::default(),
+            harness: HarnessBrief::default(),
         }
     }
 }
@@ -83,6 +85,9 @@ impl Keys for Runs {
             .hint("runs")
             .unless(|runs| runs.runs.has_focus().then_some("The runs have the focus.").or(runs.lacks_run())),
         Action::new("left h", "Go to the apps", |_, cx| cx.focus(0)),
+        Action::new("H", "Show the app's escaped regressions, trials of the gate and spend", |_, cx| {
+            Online::show_harness(cx)
+        }),
     ];
 }
 
@@ -181,6 +186,7 @@ impl Screen for Runs {
         }
         self.follow_app(cx);
         let Some(app) = self.app else { return };
+        self.harness.update(app, cx);
         self.wants_all |= self.runs.has_focus() && self.listed.total > FIRST_RUNS;
         let (load, limit) = if self.wants_all {
             (&mut self.rest_load, usize::MAX)
@@ -202,6 +208,7 @@ impl Screen for Runs {
         } else if self.apps.shown().total() == 0 {
             return notice(area, buffer, NO_RUNS.0, NO_RUNS.1);
         }
+        let area = self.harness.draw(area, buffer);
         let apps_height = (self.apps.shown().total() as u16).saturating_add(3).min(area.height * 2 / 5);
         let trend_height = if area.height >= LEAST_FOR_TREND && self.listed.runs.len() > 2 { 10 } else { 0 };
         let heights =

@@ -9,6 +9,7 @@ pub(super) const TABS: &[Tab] = &[
     Tab::of::<screens::Gate>(),
     Tab::of::<screens::Criteria>(),
     Tab::of::<screens::Online>(),
+    Tab::of::<screens::Golden>(),
     Tab::of::<screens::Sql>(),
 ];
 
@@ -17,6 +18,9 @@ pub(super) const TABS: &[Tab] = &[
 pub(super) const VIEWS: &[Keymap] = &[
     Keymap::of::<screens::Case>(),
     Keymap::of::<screens::CaseList>(),
+    Keymap::of::<screens::GoldenCases>(),
+    Keymap::of::<screens::GoldenVersions>(),
+    Keymap::of::<screens::GoldenChanges>(),
     Keymap::of::<screens::Search>(),
     Keymap::of::<screens::Traces>(),
     Keymap::of::<screens::Release>(),

@@ -1,6 +1,7 @@
 //! The workbench, driven by keys and clicks on a screen in memory.
 
 mod gate;
+mod golden;
 mod keys;
 mod themes;
 

@@ -9,7 +9,7 @@ use crate::{
         Document, golden,
         text::{plural, some_of},
     },
-    workbench::{import::Imported, records::RecordFiles},
+    workbench::{import::Imported, online::ingest::Keeping, records::RecordFiles},
 };
 
 #[derive(Subcommand)]
@@ -42,6 +42,16 @@ enum Kind {
     Results,
     /// Golden cases, which become the set's next version
     Cases,
+    /// Verdicts on production traces
+    Online,
+    /// Production traces, all of which are kept
+    Traces,
+    /// Tasks of an A/B test
+    Outcomes,
+    /// Releases, each with the run that stood for it
+    Releases,
+    /// Incidents in production
+    Incidents,
     /// People's PASS or FAIL on traces and results
     Labels,
     /// Judges' verdicts, to be set against labels
@@ -62,6 +72,11 @@ impl Command {
         let imported = context.working(|progress| match kind {
             Kind::Results => workbench.import(&names, &selection, run_id.as_deref(), progress),
             Kind::Cases => workbench.import_cases(files),
+            Kind::Online => workbench.import_online_scores(files),
+            Kind::Traces => workbench.import_traces(files, Keeping::All).map(|(imported, _)| imported),
+            Kind::Outcomes => workbench.import_outcomes(files),
+            Kind::Releases => workbench.import_releases(files),
+            Kind::Incidents => workbench.import_incidents(files),
             Kind::Labels => workbench.import_labels(files),
             Kind::Verdicts => workbench.import_verdicts(files),
             Kind::Overrides => workbench.import_overrides(files),

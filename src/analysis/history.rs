@@ -66,8 +66,16 @@ impl History {
     }
 }
 
-/// Runs that name no version at all give no grounds for saying that nothing changed.
+/// Runs that name no version at all, or that ran on uncommitted changes, give
+/// no grounds for saying that nothing changed.
 pub(super) fn same_version(a: &RunMeta, b: &RunMeta) -> bool {
+    let differ_in = |key| a.details.get(key) != b.details.get(key);
+    let is_uncommitted = |run: &RunMeta| run.details.contains_key("uncommitted");
+    if ["prompt_hash", "overrides", "checks", "rescore_of"].into_iter().any(differ_in)
+        || [a, b].into_iter().any(is_uncommitted)
+    {
+        return false;
+    }
     if a.prompt_version.is_some() {
         (&a.prompt_version, &a.model) == (&b.prompt_version, &b.model)
     } else {

@@ -8,6 +8,7 @@ use crate::{
     analysis::{
         golden::health::{GoldenHealth, Survey},
         history::HISTORY_RUNS,
+        online::days::Facet,
     },
     model::Time,
     store::{Scope, Snapshot, StoredRun},
@@ -34,8 +35,9 @@ impl Workbench {
 
     pub fn golden_health(&self, survey: &Survey, targets: &[f64]) -> Result<GoldenHealth> {
         let app = &survey.set.version.app;
-        let tags = self.production_tags(app, Time::MAX)?;
-        Ok(survey.health(&tags, &Default::default(), self.thresholds(app).z, targets))
+        let shares = |facet| self.production_shares(app, facet, Time::MAX);
+        let (tags, criteria) = rayon::join(|| shares(Facet::Tag), || shares(Facet::Criterion));
+        Ok(survey.health(&tags?, &criteria?, self.thresholds(app).z, targets))
     }
 }
 

@@ -4,7 +4,7 @@
 use flipside::stats::higher_mean_p;
 use serde_json::{Value, json};
 
-use super::{case, import_cases, import_runs, listed};
+use super::{case, import_cases, import_production, import_runs, listed};
 use crate::support::{Project, assert_close, assert_has, results};
 
 fn health(project: &Project) -> Value {
@@ -107,6 +107,24 @@ fn rates_intervals_and_sensitivity_match_the_references() {
     // 1.96 √(2 × 0.85 × 0.15 / 400), and that solved for the cases at 2 points.
     assert_close(&health["sensitivity"]["unpaired_points"], 4.948_757, 1e-5);
     assert_has(&health["sensitivity"]["targets"], json!([{ "points": 2, "cases": 2450 }]));
+}
+
+#[test]
+fn tags_that_production_has_more_of_are_thin() {
+    let project = Project::new();
+    import_cases(
+        &project,
+        (0..50).map(|n| case(n, json!({ "tags": [if n == 0 { "refunds" } else { "orders" }] }))),
+    );
+    import_production(&project);
+    let tags = json!([
+        { "tag": "refunds", "share": 0.02, "traffic_share": 0.1, "failure_share": 0.36, "thin": "failures" },
+        { "tag": "gifts", "cases": 0, "traffic_share": 0.2, "failure_share": 0, "thin": "traffic" },
+        { "tag": "orders", "share": 0.98, "failure_share": 0.64, "thin": null },
+    ]);
+    assert_has(&health(&project)["by_tag"], tags);
+    let words = project.text(&["golden", "health"]);
+    assert!(words.contains("is 36.0% of production failures and 2.0% of the set"), "{words}");
 }
 
 #[test]

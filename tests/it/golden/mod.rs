@@ -32,6 +32,22 @@ pub fn import_runs(project: &Project, runs: &[&str]) {
     }));
 }
 
+/// A random sample of 200 traces with 50 failures: 20 about refunds, of which 18 fail, 40 about gifts,
+/// and the rest about orders.
+pub fn import_production(project: &Project) {
+    let score = |n: usize| {
+        let (tag, fails) = match n {
+            ..20 => ("refunds", n < 18),
+            20..60 => ("gifts", false),
+            _ => ("orders", n < 92),
+        };
+        json!({ "trace_id": format!("t{n}"), "sample_reason": "random", "criterion": "correct", "tags": [tag], "verdict": if fails { "FAIL" } else { "PASS" }, "scored_at": "2026-03-20" })
+    };
+    let flagged = json!({ "trace_id": "down", "sample_reason": "thumbs_down", "tags": ["orders"], "verdict": "FAIL", "scored_at": "2026-03-20" });
+    project.write_jsonl("online.jsonl", (0..200).map(score).chain([flagged]));
+    project.text(&["import", "--kind", "online", "--app", "qa", "online.jsonl"]);
+}
+
 #[track_caller]
 fn listed(project: &Project, flags: &[&str]) -> Vec<String> {
     let cases = project.json(&[&["golden", "list"], flags].concat());

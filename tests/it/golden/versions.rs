@@ -76,7 +76,7 @@ fn a_listed_set_imports_as_the_same_version() {
         "input": { "question": "=SUM(A1)", "n": 7 }, "expected": "007", "context": "two\nlines", "tags": ["a", "b"],
         "checks": [{ "type": "contains", "value": "x", "hard": true }], "split": "heldout", "owner": "ops", "added_at": null,
     });
-    import_cases(&project, [case(0, fields), case(1, json!({ "expected": "-5 points" }))]);
+    import_cases(&project, [case(0, fields), case(1, json!({ "expected": "no" }))]);
     for file in ["set.json", "set.csv", "set.xlsx", "set.parquet"] {
         project.text(&["golden", "list", "--to", file]);
         project.text(&["import", "--kind", "cases", file]);

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{assert_shows, body, cursor_row, open};
 use crate::{
-    golden::{case, import_cases, import_runs},
+    golden::{case, import_cases, import_production, import_runs},
     support::{Project, assert_has},
 };
 
@@ -40,6 +40,7 @@ fn stored(project: &Project, id: &str) -> Value {
 #[test]
 fn the_tab_shows_findings_over_coverage() {
     let project = shop();
+    import_production(&project);
     let mut ui = golden(&project, 80, 24);
     assert_snapshot("golden_narrow", &ui);
     assert_snapshot("golden_wide", ui.resize(130, 36));

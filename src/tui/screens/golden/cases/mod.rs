@@ -109,8 +109,7 @@ impl GoldenCases {
 
     /// It starts out in the groups that are listed.
     fn add(&mut self, cx: &mut Context) {
-        let blank = Some(Payload::Text(String::new()));
-        let mut template = GoldenCase { input: blank.clone(), expected: blank, ..GoldenCase::default() };
+        let mut template = GoldenCase { input: Some(Payload::Text(String::new())), ..GoldenCase::default() };
         for &group in &self.groups {
             match group {
                 Group::Tag(tag) => template.tags.push(tag),

@@ -1,8 +1,8 @@
 //! Every test, in one binary so that it links once.
 
 mod confidence;
-mod gate;
 mod golden;
+mod gate;
 mod import;
 mod masking;
 mod store;

@@ -56,3 +56,13 @@ bench: build
 # The sync tests again, on a real S3-compatible server. It needs SeaweedFS's `weed` or micromamba.
 test-s3:
 	scripts/with-s3-server "$(CACHE)" $(MAKE) test ONLY=sync::
+.PHONY: spark
+SPARK := $(CACHE)/pyspark-4.3.0
+
+$(SPARK)/bin/pyspark:
+	python3 -m venv $(SPARK)
+	$(SPARK)/bin/pip install --quiet pyspark==4.3.0
+
+# Runs queries/spark on a snapshot and compares with Flipside. It needs Java 17 or later.
+spark: debug $(SPARK)/bin/pyspark
+	SPARK_LOCAL_IP=127.0.0.1 $(SPARK)/bin/python scripts/check_spark.py $(TARGET)/debug/flipside

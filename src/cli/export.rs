@@ -1,35 +1,39 @@
 //! `export` and `deliver`, and the checks behind every command's `--to`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use itertools::Itertools;
 
 use super::{
     Context, Exit,
-    args::{Global, RunAndBaseline},
+    args::{Global, Reading, RunAndBaseline},
     print,
 };
 use crate::{
     Error, Progress, Result,
     config::Config,
     export::{
-        Destination,
+        Destination, Format,
         delivery::{self, Channel},
-        report,
+        not_a_run, report,
     },
     import::Keep,
-    present::{self, Document},
+    model::Table,
+    present::{self, Document, Layout},
     workbench::compare::Comparison,
 };
 
 /// These end in no answer, so `--to` is refused before they start.
 const NEVER_REPORTING: [&str; 4] = ["open", "demo", "mcp", "serve"];
+const JUDGING_A_RUN: [&str; 5] = ["export", "gate", "run", "rerun", "rescore"];
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Write a run's whole report to a workbook, a page, a pull request comment or a Google spreadsheet
-    #[command(override_usage = "flipside export [OPTIONS] <RUN> --to <DEST>")]
+    #[command(
+        override_usage = "flipside export [OPTIONS] <RUN> --to <DEST>\n       flipside export [OPTIONS] --lake <DIR>"
+    )]
     Export(Export),
     /// Send a run's report to its app's spreadsheet and Slack channel, as when a run finishes
     Deliver {
@@ -43,14 +47,26 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Export {
+    /// A run id, the start of one, `latest`, or a result file
+    #[arg(required_unless_present = "lake")]
+    run: Option<String>,
+    /// The run to compare with [default: the run's own baseline, the pinned one, or the newest on main]
+    #[arg(long, value_name = "RUN")]
+    baseline: Option<String>,
+    /// Write the whole workspace to a new folder as Hive-partitioned Parquet, for Spark or Trino
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["run", "baseline"])]
+    lake: Option<PathBuf>,
     #[command(flatten)]
-    runs: RunAndBaseline,
+    reading: Reading,
 }
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<Exit> {
         match self {
-            Self::Export(Export { runs }) => whole_report(context, runs),
+            Self::Export(Export { lake: Some(folder), .. }) => lake(context, &folder),
+            Self::Export(Export { run, baseline, reading, .. }) => {
+                whole_report(context, RunAndBaseline { run: run.unwrap_or_default(), baseline, reading })
+            }
             Self::Deliver { runs, only } => deliver(context, &context.compare(runs, Keep::Text)?, only),
         }
     }
@@ -64,6 +80,18 @@ fn whole_report(context: &Context, runs: RunAndBaseline) -> Result<Exit> {
     let comparison = context.compare(runs, Keep::Text)?;
     context.print(&present::gate::json(&comparison), Document::default)?;
     context.export(|to, progress| report::write(&context.workbench, &comparison, to, progress))
+}
+
+fn lake(context: &Context, folder: &Path) -> Result<Exit> {
+    let tables = context.working(|progress| context.workbench.write_lake(folder, context.app(), progress))?;
+    context.answer(&tables, || {
+        let rows = tables.iter().map(|one| {
+            vec![one.table.into(), one.rows.into(), one.files.into(), one.partitioned_by.join(", ").into()]
+        });
+        Document::default()
+            .sentence(format!("Wrote a snapshot to {}, with a folder for each table.", folder.display()))
+            .table(Table::new("Tables", &["table", "rows", "files", "partitioned by"], rows), Layout::Plain)
+    })
 }
 
 fn deliver(context: &Context, comparison: &Comparison, only: Option<Channel>) -> Result<Exit> {
@@ -125,6 +153,9 @@ pub fn destination(
         return Err(refusal(command));
     }
     let destination = Destination::open(name, config, progress)?;
+    if destination.format() == Some(Format::Bundle) && !JUDGING_A_RUN.contains(&command) {
+        return Err(not_a_run());
+    }
     if destination.path().is_some_and(is_also_an_input) {
         return Err(Error::new(format!("{name} is both read and written by this command"))
             .hint("Give --to another name, so that the file is not lost."));

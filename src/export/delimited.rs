@@ -26,10 +26,10 @@ pub(super) fn write(out: Out, mut tab: Tab, separator: u8, progress: &Progress) 
 }
 
 /// For the clipboard.
-pub fn as_cells(table: &Table) -> String {
+pub(super) fn as_cells(table: &Table, has_header: bool) -> String {
     let mut writer = csv::WriterBuilder::new().delimiter(b'\t').from_writer(Vec::new());
     // Writing to memory cannot fail.
-    for row in std::iter::once(&header(table)).chain(&table.rows) {
+    for row in has_header.then(|| header(table)).iter().chain(&table.rows) {
         write_row(&mut writer, row, LONGEST_TEXT).ok();
     }
     String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()

@@ -14,6 +14,7 @@ use crate::{
     config::Config,
     error::OrCannot,
     present::text::{one_line, plural},
+    workbench::bundle,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -26,9 +27,11 @@ pub enum Format {
     Json,
     Parquet,
     Junit,
+    /// A run and its baseline, which only a whole report can fill.
+    Bundle,
 }
 
-const ENDINGS: [(&str, Format); 8] = [
+const ENDINGS: [(&str, Format); 9] = [
     ("xlsx", Format::Xlsx),
     ("html", Format::Html),
     ("md", Format::Markdown),
@@ -36,6 +39,7 @@ const ENDINGS: [(&str, Format); 8] = [
     ("tsv", Format::Tsv),
     ("json", Format::Json),
     ("parquet", Format::Parquet),
+    (bundle::ENDING, Format::Bundle),
     ("xml", Format::Junit),
 ];
 
@@ -107,23 +111,35 @@ impl Destination {
     /// A file is replaced whole or not at all. Gives a sentence that says what was written.
     pub fn write(&self, content: Content, progress: &Progress) -> Result<String> {
         progress.begin("Exporting", content.rows() as u64);
-        let what = match &self.place {
+        match &self.place {
             Place::Sheets(spreadsheet) => {
-                format!("{} to ", plural(spreadsheet.write(content, progress)?, "tab"))
+                Ok(self.wrote(&format!("{} to ", plural(spreadsheet.write(content, progress)?, "tab"))))
             }
-            Place::File(path, format) => {
-                let mut file = AtomicWriteFile::open(path).or_cannot("write", path)?;
-                let what =
-                    self.fill(&mut file, *format, content, progress).map_err(|failure| match failure {
-                        Failure::File(cause) => Error::io("write", path, &cause),
-                        Failure::Other(error) => error,
-                    })?;
-                progress.check()?;
-                file.commit().or_cannot("write", path)?;
-                what
-            }
-        };
-        Ok(format!("Wrote {what}{}.", one_line(&self.name)))
+            Place::File(path, format) => self.replace(path, progress, |file| {
+                self.fill(file, *format, content, progress).map_err(|failure| match failure {
+                    Failure::File(cause) => Error::io("write", path, &cause),
+                    Failure::Other(error) => error,
+                })
+            }),
+        }
+    }
+
+    /// `fill` gives the words that go before the file's name.
+    pub(super) fn replace(
+        &self,
+        path: &Path,
+        progress: &Progress,
+        fill: impl FnOnce(&mut AtomicWriteFile) -> Result<String>,
+    ) -> Result<String> {
+        let mut file = AtomicWriteFile::open(path).or_cannot("write", path)?;
+        let what = fill(&mut file)?;
+        progress.check()?;
+        file.commit().or_cannot("write", path)?;
+        Ok(self.wrote(&what))
+    }
+
+    fn wrote(&self, what: &str) -> String {
+        format!("Wrote {what}{}.", one_line(&self.name))
     }
 
     fn fill(&self, file: Out, format: Format, content: Content, progress: &Progress) -> Written<String> {
@@ -148,10 +164,16 @@ impl Destination {
             Format::Markdown => markdown::write(out, content, progress).map(whole),
             Format::Html => html::write(out, content, progress).map(whole),
             Format::Xlsx => xlsx::write(out, content, progress).map(whole),
+            Format::Bundle => Err(not_a_run().into()),
         }?;
         out.flush()?;
         Ok(what)
     }
+}
+
+pub fn not_a_run() -> Error {
+    Error::new("a .flipside file holds a whole run, and not a table")
+        .hint("Write one with `flipside export RUN --to run.flipside`, or choose another format.")
 }
 
 fn format_of(path: &Path) -> Result<Format> {

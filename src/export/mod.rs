@@ -9,6 +9,7 @@ mod destination;
 mod html;
 mod json;
 mod junit;
+mod listing;
 mod markdown;
 mod parquet;
 pub mod report;
@@ -19,6 +20,6 @@ mod text;
 mod xlsx;
 
 pub use content::{Content, Tab, streamed};
-pub use delimited::as_cells;
-pub use destination::{Destination, Format};
+pub use destination::{Destination, Format, not_a_run};
 pub use json::objects;
+pub use listing::Listing;

@@ -7,10 +7,10 @@ use itertools::Itertools;
 use super::{Content, Destination, Format, streamed};
 use crate::{
     Progress, Result,
-    analysis::pairing::Change,
-    model::{Cell, Table},
+    analysis::{cases::Case, pairing::Change},
+    model::{Cell, Table, Time},
     present::{self, Document, Layout, overview},
-    workbench::{Workbench, compare::Comparison},
+    workbench::{Workbench, compare::Comparison, golden::health::USUAL_TARGETS},
 };
 
 const WHOLE: Layout = Layout::Section(usize::MAX);
@@ -29,18 +29,23 @@ pub fn write(
     let (subject, cases) = (&comparison.candidate.meta().app, comparison.candidate.cases.len());
     let read = |each: &mut dyn FnMut(Table) -> _| all_cases(workbench, comparison, each);
     match to.format() {
+        Some(Format::Bundle) if let Some(path) = to.path() => to.replace(path, progress, |file| {
+            workbench.bundle(comparison, file, path, progress).map(|()| String::new())
+        }),
         // The cases alone make these, so no other table is worth working out.
         Some(Format::Csv | Format::Tsv | Format::Parquet | Format::Junit) => {
             let content = Content::of(subject, present::gate::verdict_in_words(comparison));
             streamed(Some(cases), read, |tab| to.write(content.with_tab(tab), progress))
         }
         Some(Format::Markdown) => {
-            let note = "Left out: the table of all cases, which an export to .html or .xlsx has.";
+            let note = "Left out: the tables of all cases, the golden set and releases. An export to .html or .xlsx has them.";
             let document = document(workbench, comparison)?.sentence(note);
             to.write(Content::of(subject, document), progress)
         }
         _ => {
-            let content = Content::of(subject, document(workbench, comparison)?);
+            let document =
+                with_sections(document(workbench, comparison)?, about_app(workbench, subject, progress)?);
+            let content = Content::of(subject, document);
             streamed(Some(cases), read, |tab| to.write(content.with_tab(tab), progress))
         }
     }
@@ -53,36 +58,64 @@ pub fn write_gate(
     to: &Destination,
     progress: &Progress,
 ) -> Result<String> {
-    if to.format() == Some(Format::Junit) {
+    if matches!(to.format(), Some(Format::Junit | Format::Bundle)) {
         return write(workbench, comparison, to, progress);
     }
-    let document = with_changes(present::gate::verdict_in_words(comparison), workbench, comparison)?;
+    let (flips, breakdowns) = changes(workbench, comparison)?;
+    let document =
+        with_sections(present::gate::verdict_in_words(comparison).table(flips, Layout::Records), breakdowns);
     to.write(Content::of(&format!("gate {}", comparison.candidate.meta().app), document), progress)
 }
 
 fn document(workbench: &Workbench, comparison: &Comparison) -> Result<Document> {
     let report = workbench.report(&comparison.candidate);
     let advice = present::report::recommendations(&report).into_iter().map(|text| vec![text.into()]);
+    let wrong = workbench.wrong_in_run(&comparison.candidate)?;
     let document = present::gate::verdict_in_words(comparison)
         .sentences(present::report::repeats(&report), None)
+        .sentences(present::wrong::accuracies(&wrong), None)
         .table(overview::figures_table(comparison), WHOLE)
         .table(present::report::criteria_table(&report), WHOLE);
-    Ok(with_changes(document, workbench, comparison)?
-        .table(present::report::tags_table(&report), WHOLE)
-        .table(present::report::mistakes_table(&report), WHOLE)
-        .table(present::report::measures_table(&report), WHOLE)
-        .table(Table::new("Recommendations", &["recommendation"], advice), WHOLE))
+    let (flips, breakdowns) = changes(workbench, comparison)?;
+    let tables = [present::report::tags_table(&report), present::wrong::items_table(&wrong)]
+        .into_iter()
+        .chain(breakdowns)
+        .chain([
+            present::report::mistakes_table(&report),
+            present::report::measures_table(&report),
+            Table::new("Recommendations", &["recommendation"], advice),
+        ]);
+    Ok(with_sections(document.table(flips, Layout::Records), tables))
 }
 
-fn with_changes(document: Document, workbench: &Workbench, comparison: &Comparison) -> Result<Document> {
+/// As the golden set and the releases stand today.
+fn about_app(workbench: &Workbench, app: &str, progress: &Progress) -> Result<Vec<Table>> {
+    let mut tables = Vec::new();
+    if !workbench.golden_versions(app)?.is_empty() {
+        let health =
+            workbench.golden_health(&workbench.golden_survey(app, None, Time::now())?, &USUAL_TARGETS)?;
+        let [tags, ..] = present::golden::health::tables(&health);
+        tables.extend([overview::golden_table(&health), tags]);
+    }
+    tables.push(present::deltas::table(&workbench.deltas(Some(app), usize::MAX, progress)?));
+    Ok(tables)
+}
+
+fn with_sections(document: Document, tables: impl IntoIterator<Item = Table>) -> Document {
+    tables.into_iter().fold(document, |document, table| document.table(table, WHOLE))
+}
+
+/// The flipped cases, and the tables that count them.
+fn changes(workbench: &Workbench, comparison: &Comparison) -> Result<(Table, Vec<Table>)> {
     let Some(vs) = &comparison.gate.vs_baseline else {
-        return Ok(document.table(present::cases::flips_table(&[]), Layout::Records));
+        return Ok((present::cases::flips_table(&[]), Vec::new()));
     };
-    Ok(document
-        .table(present::cases::flips_table(&workbench.flips(comparison)?), Layout::Records)
-        .table(present::gate::breakdown_table("Flips by criterion", "criterion", &vs.by_criterion), WHOLE)
-        .table(present::gate::breakdown_table("Flips by tag", "tag", &vs.by_tag), WHOLE)
-        .table(present::gate::cases_table("Left out of the test", comparison, Change::is_left_out), WHOLE))
+    let breakdowns = vec![
+        present::gate::breakdown_table("Flips by criterion", "criterion", &vs.by_criterion),
+        present::gate::breakdown_table("Flips by tag", "tag", &vs.by_tag),
+        present::gate::cases_table("Left out of the test", comparison, Change::is_left_out),
+    ];
+    Ok((present::cases::flips_table(&workbench.flips(comparison)?), breakdowns))
 }
 
 fn all_cases(
@@ -93,15 +126,27 @@ fn all_cases(
     let run = &comparison.candidate;
     let mut changes =
         comparison.pairs().iter().filter(|pair| pair.candidate.is_some()).map(|pair| pair.change);
-    let (mut rest, mut size) = (&run.cases[..], FIRST_PART);
-    loop {
-        let cases;
-        (cases, rest) = rest.split_at(size.min(rest.len()));
+    let part = |cases: &[Case]| {
         let attempts = cases.iter().map(|case| run.typical_attempt(case)).collect_vec();
         let details = workbench.details(run, &attempts, &overview::CASE_FIELDS)?;
-        let part = overview::cases_table(
+        Ok(overview::cases_table(
             cases.iter().zip(details).map(|(case, detail)| (case, changes.next(), detail)),
-        );
+        ))
+    };
+    in_parts(&run.cases, part, each)
+}
+
+/// Makes a table of each stretch of `items`, and at least one.
+pub(super) fn in_parts<T>(
+    items: &[T],
+    mut table_of: impl FnMut(&[T]) -> Result<Table>,
+    each: &mut dyn FnMut(Table) -> Result<ControlFlow<()>>,
+) -> Result<()> {
+    let (mut rest, mut size) = (items, FIRST_PART);
+    loop {
+        let some;
+        (some, rest) = rest.split_at(size.min(rest.len()));
+        let part = table_of(some)?;
         let length =
             |cell: &Cell| if let Cell::Text(text) | Cell::Json(text) = cell { text.len() } else { 0 };
         let bytes: usize = part.rows.iter().flatten().map(length).sum();

@@ -1,11 +1,11 @@
-//! The tables that only a whole report has: both runs' figures, and every case.
+//! The tables that only a whole report has: both runs' figures, the golden set's state, and every case.
 
 use itertools::Itertools;
 
-use super::cases::failures;
+use super::{cases::failures, golden::health};
 use crate::{
-    analysis::{cases::Case, pairing::Change, report::Totals},
-    model::{Cell, RunMeta, Table},
+    analysis::{cases::Case, golden::health::GoldenHealth, pairing::Change, report::Totals},
+    model::{Cell, RunMeta, Table, Tone},
     workbench::{cases::AttemptDetail, compare::Comparison},
 };
 
@@ -44,6 +44,17 @@ pub fn figures_table(comparison: &Comparison) -> Table {
         &columns,
         sides.into_iter().chain([(comparison.candidate.meta(), &gate.totals)]).map(row),
     )
+}
+
+pub fn golden_table(golden: &GoldenHealth) -> Table {
+    let findings = health::findings(golden).into_iter().map(|finding| {
+        let status =
+            finding.tone.map(|tone| Cell::Status(if tone == Tone::Bad { "act" } else { "check" }, tone));
+        vec![finding.text.into(), status.into()]
+    });
+    let note = |text: String| vec![text.into(), Cell::Empty];
+    let rows = itertools::chain!([note(health::headline(golden))], findings, [note(health::basis(golden))]);
+    Table::new("Golden set health", &["finding", "status"], rows)
 }
 
 /// A row for each case, with the text of one attempt that turned out as the case did.

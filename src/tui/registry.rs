@@ -28,6 +28,7 @@ pub(super) const VIEWS: &[Keymap] = &[
     Keymap::popup::<popups::Picker>(),
     Keymap::popup::<popups::Confirm>(),
     Keymap::popup::<popups::Ask>(),
+    Keymap::popup::<popups::Export>(),
     Keymap::popup::<popups::Help>(),
 ];
 
@@ -35,6 +36,8 @@ pub(super) const VIEWS: &[Keymap] = &[
 #[rustfmt::skip]
 const FEATURES: &[Action<Subject>] = &[
     Action::new("I", "Copy the ids of the marked cases, or of the selected one", screens::copy_ids).unless(Subject::lacks_case),
+    Action::new("e", "Export this table, or the whole report", popups::Export::open).hint("export"),
+    Action::new("E", "Copy this table as cells for a spreadsheet", popups::Export::copy),
 ];
 
 impl Keys for Subject {

@@ -10,6 +10,7 @@ mod folders;
 pub mod golden;
 pub mod import;
 pub mod judges;
+mod lake;
 mod loaded;
 pub mod online;
 pub mod prompts;

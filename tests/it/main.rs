@@ -1,8 +1,9 @@
 //! Every test, in one binary so that it links once.
 
 mod confidence;
-mod golden;
+mod export;
 mod gate;
+mod golden;
 mod import;
 mod masking;
 mod store;

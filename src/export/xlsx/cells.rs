@@ -94,12 +94,12 @@ impl Styles {
                 let runs = spans
                     .iter()
                     .map(|&Span { text, is_changed }| (if is_changed { &marked } else { &plain }, text));
-                sheet.write_rich_string_with_format(
-                    row,
-                    column as u16,
-                    &runs.collect_vec(),
-                    self.format((None, None)),
-                )?;
+                let (runs, format) = (runs.collect_vec(), self.format((None, None)));
+                match sheet.write_rich_string_with_format(row, column as u16, &runs, format) {
+                    // The library counts the marks against the cell's limit. The plain text stays.
+                    Ok(_) | Err(XlsxError::MaxStringLengthExceeded) => {}
+                    Err(cause) => return Err(cause),
+                }
             }
         }
         Ok(())

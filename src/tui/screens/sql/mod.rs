@@ -132,7 +132,11 @@ impl Sql {
         self.library.history.insert(0, sql.clone());
         self.query.start(cx, move |workbench, progress| {
             workbench.remember_sql(&sql);
-            let result = workbench.sql(&sql, MOST_ROWS, progress)?;
+            let mut result = workbench.sql(&sql, MOST_ROWS, progress)?;
+            if result.is_cut {
+                // An export bears this title, and must not pass for the whole result.
+                result.table.title = format!("First {} rows", numbers::count(result.table.rows.len()));
+            }
             Ok((Rows::numbered(result.table).into(), result.is_cut))
         });
     }

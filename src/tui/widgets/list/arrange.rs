@@ -57,6 +57,10 @@ impl Shown {
         self.total
     }
 
+    pub fn title(&self) -> &str {
+        &self.rows.table.title
+    }
+
     fn distinct_rows(&self) -> impl Iterator<Item = usize> {
         let mut seen = NameSet::default();
         self.entries

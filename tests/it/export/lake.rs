@@ -1,0 +1,81 @@
+//! Snapshots as Hive-partitioned Parquet. `make spark` reads one with Spark.
+
+use std::{collections::BTreeMap, fs::File};
+
+use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use serde_json::json;
+
+use crate::support::{Project, results};
+
+fn project() -> Project {
+    let project = Project::new();
+    let run = |id: &str, app: &str, at: &str, letters: &str| {
+        results::with(results::cases(letters), json!({ "run_id": id, "app": app, "created_at": at }))
+    };
+    project.import(
+        [
+            run("a", "qa", "2026-02-28T23:59:59Z", "PF"),
+            run("b", "qa", "2026-03-01T00:00:00Z", "PPF"),
+            run("c", "qa", "2026-03-20T00:00:00Z", "P"),
+            run("d", "../né w=1", "2026-03-02T00:00:00Z", "F"),
+        ]
+        .concat(),
+    );
+    project
+}
+
+/// The number of rows in each partition of a table.
+fn partitions(project: &Project, table: &str) -> BTreeMap<String, i64> {
+    let mut rows = BTreeMap::new();
+    for path in project.files(table) {
+        let file = ParquetRecordBatchReaderBuilder::try_new(File::open(&path).unwrap()).unwrap();
+        assert!(file.schema().index_of("app").is_err());
+        let folder = path.parent().unwrap().strip_prefix(project.path(table)).unwrap();
+        *rows.entry(folder.display().to_string()).or_default() += file.metadata().file_metadata().num_rows();
+    }
+    rows
+}
+
+#[test]
+fn each_row_is_in_the_folder_of_its_app_and_month() {
+    let project = project();
+    project.text(&["export", "--lake", "lake/monday"]);
+    assert_eq!(
+        json!(partitions(&project, "lake/monday/results")),
+        json!({ "app=qa/month=2026-02": 2, "app=qa/month=2026-03": 4, "app=..%2Fné%20w%3D1/month=2026-03": 1 })
+    );
+    project.text(&["export", "--lake", "qa", "--app", "qa"]);
+    assert_eq!(json!(partitions(&project, "qa/scores")), json!({ "app=qa": 6 }));
+}
+
+#[test]
+fn a_folder_that_holds_anything_is_left_alone() {
+    let project = project();
+    let notes = project.write("lake/notes.txt", "mine");
+    assert!(project.error(&["export", "--lake", "lake"]).contains("is not empty"));
+    assert_eq!(project.files("lake"), [notes]);
+}
+
+#[test]
+fn tables_agree_though_runs_arrive_meanwhile() {
+    let project = project();
+    std::thread::scope(|threads| {
+        threads.spawn(|| {
+            (1..8).for_each(|day| {
+                drop(project.import(results::run(&format!("r{day}"), day, results::cases("PF"))))
+            })
+        });
+        for folder in ["one", "two"] {
+            project.text(&["export", "--lake", folder]);
+            let rows = |table: &str| partitions(&project, &format!("{folder}/{table}")).values().sum::<i64>();
+            assert_eq!([rows("results"), rows("scores")], [7 + 2 * (rows("runs") - 4); 2]);
+        }
+    });
+}
+
+#[test]
+fn the_docs_show_the_queries_that_are_checked_on_spark() {
+    let page = include_str!("../../../docs/spark.md");
+    assert!(page.contains(include_str!("../../../queries/spark/stability.sql")));
+    assert!(page.contains(include_str!("../../../queries/spark/flips.sql")));
+}

@@ -7,6 +7,7 @@ pub mod demo;
 pub mod error;
 pub mod export;
 pub mod import;
+pub mod mcp;
 pub mod model;
 pub mod net;
 pub mod present;

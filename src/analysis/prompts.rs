@@ -81,9 +81,8 @@ impl PromptHistory {
         format!("v{}", highest.map_or(1, |highest| u64::from(highest) + 1))
     }
 
-    /// After every event so far, even one from a machine whose clock runs ahead.
     pub fn next_time(&self, now: Time) -> Time {
-        self.events.last().map_or(now, |last| now.max(Time::from_micros(last.at.micros().saturating_add(1))))
+        after(self.events.last().map(|last| last.at), now)
     }
 
     fn target(&self, event: &PromptEvent) -> Option<&PromptVersion> {
@@ -94,4 +93,9 @@ impl PromptHistory {
 
 pub fn with_hash(name: &str, hash: &str) -> String {
     format!("{name}-{hash:.8}")
+}
+
+/// A new event comes after the last, even if that is from a machine whose clock runs ahead.
+pub fn after(last: Option<Time>, now: Time) -> Time {
+    last.map_or(now, |last| now.max(Time::from_micros(last.micros().saturating_add(1))))
 }

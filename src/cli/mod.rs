@@ -5,16 +5,17 @@ mod context;
 mod demo;
 mod export;
 mod golden;
+mod harness;
 mod import;
 mod inspect;
 mod interrupt;
 mod judge;
-mod harness;
 mod online;
 mod open;
 mod print;
-mod run;
+mod prompts;
 mod review;
+mod run;
 mod sql;
 mod sync;
 mod upkeep;
@@ -68,6 +69,8 @@ enum Command {
     #[command(flatten)]
     Export(export::Command),
     #[command(flatten)]
+    Prompts(prompts::Command),
+    #[command(flatten)]
     Golden(golden::Command),
     #[command(flatten)]
     Sync(sync::Command),
@@ -106,6 +109,7 @@ fn run() -> Result<Exit> {
         Command::Review(command) => command.run(&context),
         Command::Judge(command) => command.run(&context),
         Command::Export(command) => command.run(&context),
+        Command::Prompts(command) => command.run(&context),
         Command::Golden(command) => command.run(&context),
         Command::Sync(command) => command.run(&context),
         Command::Upkeep(command) => command.run(&context),

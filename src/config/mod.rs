@@ -57,6 +57,7 @@ pub struct AppConfig {
     /// The branch whose runs are default baselines.
     pub main_branch: Option<String>,
     pub thresholds: Thresholds,
+    pub promotion: crate::analysis::promotion::Rules,
     pub deliver: Deliver,
     pub online: OnlineConfig,
     pub seeded: Vec<SeededBreak>,
@@ -65,6 +66,8 @@ pub struct AppConfig {
     pub rerun: Option<Argv>,
     /// The file that holds its prompt.
     pub prompt: Option<PathBuf>,
+    /// The registry's model that `improve` has write the edits.
+    pub improve_with: Option<String>,
     pub model: Option<String>,
     pub overrides: Map<String, Value>,
     /// For cases that have none of their own.

@@ -4,6 +4,7 @@ mod attempt;
 mod check;
 mod golden;
 mod online;
+mod promotion;
 mod prompt;
 mod review;
 mod run;
@@ -16,6 +17,7 @@ pub use attempt::{Attempt, Outcome, Score, Usage, Verdict};
 pub use check::{Check, CheckKind};
 pub use golden::{CaseSource, GoldenCase, GoldenSet, GoldenVersion, Split};
 pub use online::{AbOutcome, Arm, Incident, OnlineScore, Release, SampleReason, ScoredTrace, Trace};
+pub use promotion::{ImprovementStep, Promotion, PromotionAction, StepKind};
 pub use prompt::{PromptAction, PromptEvent, PromptVersion};
 pub use review::{
     Cause, JudgeVerdict, JudgeVersion, Label, Override, Pick, Purpose, case_target, event_id, run_and_case,

@@ -28,8 +28,8 @@ use std::{
     sync::{Arc, Mutex, OnceLock, PoisonError},
 };
 
-pub use call_cache::CallCache;
 pub use call_cache::CacheEntry;
+pub use call_cache::CallCache;
 use catalog::Catalog;
 pub use commit::Segment;
 pub use doctor::{Checkup, Finding, Remedy};

@@ -1,6 +1,8 @@
 //! The operations that every front end shares. Each one blocks, so an interactive front end calls
 //! them from a worker thread. Nothing here knows the terminal.
 
+pub mod agent;
+
 pub mod baseline;
 pub mod bundle;
 pub mod cases;
@@ -13,6 +15,7 @@ pub mod judges;
 mod lake;
 mod loaded;
 pub mod online;
+pub mod promotion;
 pub mod prompts;
 pub mod records;
 pub mod resolve;

@@ -51,7 +51,8 @@ impl Workbench {
         each: impl FnMut(Table) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
         progress.begin("Querying", 0);
-        self.store.snapshot()?.user_query(sql, progress, each)
+        let calibrations = || Ok(serde_json::json!(self.calibrations(None)?).to_string());
+        self.store.snapshot()?.user_query(sql, calibrations, progress, each)
     }
 
     /// The first `limit` rows.

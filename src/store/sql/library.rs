@@ -29,6 +29,11 @@ pub fn saved() -> impl Iterator<Item = SqlFile> {
     files_in("saved")
 }
 
+/// The tables that an agent's queries see, each a copy of part of the view of its name.
+pub fn for_agents() -> impl Iterator<Item = SqlFile> {
+    files_in("agent")
+}
+
 pub(super) fn internal(name: &str) -> Result<&'static str> {
     let found = files_in("internal").find(|file| file.name == name);
     found

@@ -1,6 +1,7 @@
 //! DuckDB over a snapshot's files. Each call opens its own in-memory database, which can read those
 //! files and nothing else, and no connection leaves this module.
 
+mod blinded;
 mod cells;
 mod guard;
 pub mod library;
@@ -9,6 +10,7 @@ mod relations;
 use std::{ops::ControlFlow, sync::mpsc, time::Duration};
 
 use arrow::array::RecordBatch;
+pub use blinded::{Excerpt, Shown};
 use duckdb::{Config, Connection, ToSql};
 use serde::de::DeserializeOwned;
 
@@ -37,14 +39,21 @@ impl Snapshot {
     }
 
     /// Runs a user's one read-only statement, and hands over its rows a part at a time until `each`
-    /// breaks. The first part comes even when there are no rows.
+    /// breaks. The first part comes even when there are no rows. `calibrations` gives the JSON for the
+    /// views that show figures worked out in Rust.
     pub fn user_query(
         &self,
         sql: &str,
+        calibrations: impl FnOnce() -> Result<String>,
         progress: &Progress,
         mut each: impl FnMut(Table) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
-        self.connected(sql, &Scope::default(), progress, |connection| {
+        let views = relations::views(self, &Scope::default(), sql);
+        let computed = match views.contains("getvariable('calibrations')") {
+            true => format!("SET VARIABLE calibrations = {};\n", relations::literal(&calibrations()?)),
+            false => String::new(),
+        };
+        in_new_database(&(computed + &relations::confinement(self)? + &views), progress, |connection| {
             guard::check(connection, sql)?;
             stream(connection, sql, &[], |batch| each(cells::table(&batch)))
         })
@@ -57,29 +66,41 @@ impl Snapshot {
         progress: &Progress,
         work: impl FnOnce(&Connection) -> Result<()>,
     ) -> Result<()> {
-        let spill = tempfile::tempdir().or_cannot("write to", &std::env::temp_dir())?;
-        let config = Config::default()
-            .enable_autoload_extension(false)?
-            .with("allow_persistent_secrets", "false")?
-            .with("temp_directory", spill.path().to_string_lossy())?;
-        let connection = Connection::open_in_memory_with_flags(config)?;
-        let interrupt = connection.interrupt_handle();
-        let (finished, watch) = mpsc::channel::<()>();
-        let result = std::thread::scope(|threads| {
-            threads.spawn(move || {
-                // An interrupt between two statements is lost, so it is repeated until the work ends.
-                while watch.recv_timeout(CANCEL_POLL) == Err(mpsc::RecvTimeoutError::Timeout) {
-                    if progress.is_cancelled() {
-                        interrupt.interrupt();
-                    }
-                }
-            });
-            let _finished = finished;
-            connection.execute_batch(&relations::setup(self, scope, sql)?)?;
-            work(&connection)
-        });
-        progress.check().and(result)
+        in_new_database(
+            &(relations::confinement(self)? + &relations::views(self, scope, sql)),
+            progress,
+            work,
+        )
     }
+}
+
+fn in_new_database(
+    setup: &str,
+    progress: &Progress,
+    work: impl FnOnce(&Connection) -> Result<()>,
+) -> Result<()> {
+    let spill = tempfile::tempdir().or_cannot("write to", &std::env::temp_dir())?;
+    let config = Config::default()
+        .enable_autoload_extension(false)?
+        .with("allow_persistent_secrets", "false")?
+        .with("temp_directory", spill.path().to_string_lossy())?;
+    let connection = Connection::open_in_memory_with_flags(config)?;
+    let interrupt = connection.interrupt_handle();
+    let (finished, watch) = mpsc::channel::<()>();
+    let result = std::thread::scope(|threads| {
+        threads.spawn(move || {
+            // An interrupt between two statements is lost, so it is repeated until the work ends.
+            while watch.recv_timeout(CANCEL_POLL) == Err(mpsc::RecvTimeoutError::Timeout) {
+                if progress.is_cancelled() {
+                    interrupt.interrupt();
+                }
+            }
+        });
+        let _finished = finished;
+        connection.execute_batch(setup)?;
+        work(&connection)
+    });
+    progress.check().and(result)
 }
 
 pub(super) fn stream(

@@ -11,39 +11,47 @@ use crate::{
     store::{Scope, Snapshot, tables},
 };
 
+/// Lets the database read the snapshot's files and no others.
+pub fn confinement(snapshot: &Snapshot) -> Result<String> {
+    let folders =
+        snapshot.all_segments().filter_map(|segment| segment.home.get()).unique_by(|folder| folder.root());
+    let folders = folders.map(|folder| path_literal(&folder.data())).join(", ");
+    Ok(library::internal("confine")?.replace("$folders", &folders))
+}
+
 /// Making a view opens a file, so only the views that `sql` mentions are made.
-pub fn setup(snapshot: &Snapshot, scope: &Scope, sql: &str) -> Result<String> {
-    let mut mentioned = words(sql);
-    let is_about_the_catalog = ["show", "information_schema", "duckdb_views", "duckdb_columns"]
-        .iter()
-        .any(|word| mentioned.contains(*word));
-    let mut views = Vec::new();
-    for view in
-        library::views().filter(|view| is_about_the_catalog || mentioned.contains(view.name)).collect_vec()
-    {
+pub fn views(snapshot: &Snapshot, scope: &Scope, sql: &str) -> String {
+    let (mut mentioned, mut views) = (words(sql), Vec::new());
+    for view in mentioned_in(sql, library::views()) {
         add_after_its_sources(view, &mut views);
     }
     mentioned.extend(views.iter().flat_map(|view| words(view.sql)));
 
-    let folders =
-        snapshot.all_segments().filter_map(|segment| segment.home.get()).unique_by(|folder| folder.root());
-    let folders = folders.map(|folder| literal(&folder.data())).join(", ");
-    let mut statements = library::internal("confine")?.replace("$folders", &folders);
+    let mut statements = String::new();
     for table in tables::all().filter(|table| mentioned.contains(&format!("stored_{}", table.name))) {
         let files = snapshot
             .segments(table.family, scope)
-            .map(|segment| literal(&segment.path(table.name)))
+            .map(|segment| path_literal(&segment.path(table.name)))
             .join(", ");
         let rows = if files.is_empty() {
             format!("SELECT unnest(NULL::STRUCT({})) WHERE false", column_types((table.schema)().fields()))
         } else {
             format!("FROM read_parquet([{files}], hive_partitioning = false)")
         };
-        statements += &format!("CREATE VIEW stored_{} AS {rows};\n", table.name);
+        statements += &format!("CREATE OR REPLACE VIEW stored_{} AS {rows};\n", table.name);
     }
-    Ok(views.iter().fold(statements, |statements, view| {
-        format!("{statements}CREATE VIEW {} AS\n{};\n", view.name, view.sql)
-    }))
+    views.iter().fold(statements, |statements, view| {
+        format!("{statements}CREATE OR REPLACE VIEW {} AS\n{};\n", view.name, view.sql)
+    })
+}
+
+/// A query about the catalog needs them all.
+pub fn mentioned_in(sql: &str, views: impl Iterator<Item = SqlFile>) -> Vec<SqlFile> {
+    let mentioned = words(sql);
+    let is_about_the_catalog = ["show", "information_schema", "duckdb_views", "duckdb_columns"]
+        .iter()
+        .any(|word| mentioned.contains(*word));
+    views.filter(|view| is_about_the_catalog || mentioned.contains(view.name)).collect()
 }
 
 fn add_after_its_sources(view: SqlFile, views: &mut Vec<SqlFile>) {
@@ -63,8 +71,12 @@ fn words(sql: &str) -> HashSet<String> {
         .collect()
 }
 
-fn literal(path: &Path) -> String {
-    format!("'{}'", path.to_string_lossy().replace('\'', "''"))
+fn path_literal(path: &Path) -> String {
+    literal(&path.to_string_lossy())
+}
+
+pub fn literal(text: &str) -> String {
+    format!("'{}'", text.replace('\'', "''"))
 }
 
 fn column_types(fields: &Fields) -> String {

@@ -1,9 +1,12 @@
 //! The tables of plain records. To add one, implement [`Record`] in a file here and list it below;
 //! queries then see it as `stored_NAME`.
 
+mod case_texts;
+
 mod golden;
 mod online;
 mod pins;
+mod promotions;
 mod prompts;
 mod purges;
 mod review;
@@ -22,6 +25,8 @@ pub(super) const RECORDS: &[RecordTable] = &[
     of::<Pin>(),
     of::<crate::model::PromptVersion>(),
     of::<crate::model::PromptEvent>(),
+    of::<crate::model::Promotion>(),
+    of::<crate::model::ImprovementStep>(),
     of::<golden::CaseRow>(),
     of::<golden::VersionRow>(),
     of::<crate::model::Trace>(),

@@ -1,11 +1,18 @@
 //! Prompt versions: finding them, and adding to them.
 
+mod push;
 mod record;
 
-use std::{fs, path::PathBuf};
+use std::{
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
+};
 
 use itertools::Itertools;
+pub use push::Audience;
 pub use record::NewPrompt;
+pub(super) use record::move_label;
 
 use super::Workbench;
 use crate::{
@@ -17,13 +24,14 @@ use crate::{
 
 /// Names the app's prompt file, as it is now.
 pub const FILE: &str = "file";
+const LONGEST_PROMPT: usize = 1 << 20;
 
 impl Workbench {
     pub fn prompt_history(&self, app: &str) -> Result<PromptHistory> {
         self.store.snapshot()?.prompt_history(app)
     }
 
-    /// By name, label or hash. The app's prompt file stands in for a label that points nowhere yet.
+    /// By name, label or hash. Until the first push, both labels mean the app's prompt file.
     pub fn prompt(&self, app: &str, which: &str) -> Result<PromptVersion> {
         let history = self.prompt_history(app)?;
         self.find_prompt(app, &history, which)?.ok_or_else(|| no_such_prompt(app, &history, which))
@@ -49,24 +57,28 @@ impl Workbench {
         Ok(used.max_by_key(|one| run.prompt_version.as_ref() == Some(&one.version)))
     }
 
-    fn find_prompt(&self, app: &str, history: &PromptHistory, which: &str) -> Result<Option<PromptVersion>> {
+    pub(super) fn find_prompt(
+        &self,
+        app: &str,
+        history: &PromptHistory,
+        which: &str,
+    ) -> Result<Option<PromptVersion>> {
         if let Some(stored) = history.find(which) {
             return Ok(Some(stored.clone()));
         }
-        let is_label = [FILE, LATEST, PRODUCTION].contains(&which);
+        let is_label = which == FILE || (history.events.is_empty() && [LATEST, PRODUCTION].contains(&which));
         let file = self.prompt_file(app, history)?.filter(|file| is_label || file.version == which);
         Ok(file.or_else(|| history.production().filter(|_| which == LATEST).cloned()))
     }
 
-    fn prompt_path(&self, app: &str) -> Option<PathBuf> {
+    pub(super) fn prompt_path(&self, app: &str) -> Option<PathBuf> {
         self.config.app(app).prompt.as_ref().map(|path| self.config.project().join(path))
     }
 
     /// The stored version with the file's text, or one that is named after it and not stored yet.
-    fn prompt_file(&self, app: &str, history: &PromptHistory) -> Result<Option<PromptVersion>> {
+    pub(super) fn prompt_file(&self, app: &str, history: &PromptHistory) -> Result<Option<PromptVersion>> {
         let Some(path) = self.prompt_path(app) else { return Ok(None) };
-        let text = prompt_text(fs::read(&path).or_cannot("read", &path)?)
-            .map_err(|error| error.at(path.display()))?;
+        let text = read_prompt(File::open(&path).or_cannot("read", &path)?, &path)?;
         let hash = PromptVersion::hash_of(&text);
         Ok(Some(history.with_hash(&hash).cloned().unwrap_or_else(|| PromptVersion {
             app: app.into(),
@@ -80,12 +92,23 @@ impl Workbench {
     }
 }
 
+pub fn read_prompt(source: impl Read, path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    source.take(LONGEST_PROMPT as u64 + 1).read_to_end(&mut bytes).or_cannot("read", path)?;
+    prompt_text(bytes).map_err(|error| error.at(path.display()))
+}
+
 /// A file's text, the same whichever editor saved it: with no byte-order mark, and plain line ends.
 pub fn prompt_text(bytes: Vec<u8>) -> Result<String> {
     match encoding_rs::UTF_8.decode(&bytes) {
+        _ if bytes.len() > LONGEST_PROMPT => Err(too_long()),
         (text, _, false) if !text.contains('\0') => Ok(text.replace("\r\n", "\n")),
         _ => Err(Error::new("this is not UTF-8 text").hint("Save the prompt as UTF-8.")),
     }
+}
+
+fn too_long() -> Error {
+    Error::new("the prompt is longer than 1 MiB").hint("Check that it is the right text.")
 }
 
 fn no_such_prompt(app: &str, history: &PromptHistory, which: &str) -> Error {

@@ -1,6 +1,6 @@
 //! Storing versions and moving labels, with no rule applied.
 
-use super::{FILE, no_such_prompt};
+use super::{FILE, LONGEST_PROMPT, no_such_prompt, too_long};
 use crate::{
     Error, Result,
     analysis::prompts::{LATEST, PRODUCTION, PromptHistory},
@@ -9,7 +9,6 @@ use crate::{
     workbench::Workbench,
 };
 
-const LONGEST_TEXT: usize = 1 << 20;
 const LONGEST_NAME: usize = 64;
 
 #[derive(Debug, Clone, Default)]
@@ -31,10 +30,8 @@ impl NewPrompt {
         if self.text.trim().is_empty() {
             return Err(Error::new("the prompt is empty").hint("Give its whole text."));
         }
-        if self.text.len() > LONGEST_TEXT {
-            return Err(
-                Error::new("the prompt is longer than 1 MiB").hint("Check that it is the right file.")
-            );
+        if self.text.len() > LONGEST_PROMPT {
+            return Err(too_long());
         }
         let is_sound = |name: &str| {
             (1..=LONGEST_NAME).contains(&name.len())
@@ -111,7 +108,7 @@ impl Workbench {
     }
 }
 
-pub(super) fn move_label(
+pub fn move_label(
     transaction: &mut Transaction,
     action: PromptAction,
     to: &PromptVersion,

@@ -1,0 +1,2 @@
+-- Each criterion of every run of the app.
+SELECT run_id, app, created_at, criterion, passed, total, accuracy FROM criteria

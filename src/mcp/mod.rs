@@ -1,0 +1,88 @@
+//! The Model Context Protocol on stdio. It holds an [`Agent`] and no workbench, so it can do and show
+//! only what an agent may.
+
+mod launches;
+mod page;
+mod prompts;
+mod reading;
+mod recipes;
+mod running;
+mod sql;
+
+use std::sync::Arc;
+
+use rmcp::{
+    Json, ServerHandler, ServiceExt,
+    model::{Implementation, ServerCapabilities, ServerConfig},
+    prompt_handler, tool_handler,
+};
+
+use crate::{
+    Error, Progress, Result, net,
+    workbench::agent::{Agent, shortened},
+};
+
+const INSTRUCTIONS: &str = include_str!("instructions.md");
+const LONGEST_ERROR: usize = 2000;
+
+/// A failure reaches the model as text, so that it can correct its call.
+type Reply<T> = Result<Json<T>, String>;
+
+#[derive(Clone)]
+struct Server {
+    agent: Arc<Agent>,
+    /// From `--app`, for calls that name none.
+    app: Option<String>,
+    launches: Arc<launches::Launches>,
+}
+
+impl Server {
+    async fn answer<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Reply<T> {
+        let server = self.clone();
+        let done = tokio::task::spawn_blocking(move || work(&server)).await;
+        let answer = done.map_err(|_| "internal error. Please report this.")?;
+        answer
+            .map(Json)
+            .map_err(|error| shortened(&error.to_string().replace("--app:", "`app`:"), LONGEST_ERROR))
+    }
+
+    fn named_app<'a>(&'a self, named: &'a Option<String>) -> Option<&'a str> {
+        named.as_deref().or(self.app.as_deref())
+    }
+
+    fn app(&self, named: &Option<String>) -> Result<String> {
+        self.agent.app(self.named_app(named))
+    }
+}
+
+#[tool_handler(router = (Self::reading() + Self::prompts() + Self::running() + Self::querying()))]
+#[prompt_handler(router = Self::recipes())]
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_prompts().build())
+            .with_server_info(Implementation::new("flipside", env!("CARGO_PKG_VERSION")))
+            .with_instructions(INSTRUCTIONS)
+    }
+}
+
+/// Until the client closes stdin. A run that is under way then stops, and can be resumed.
+pub fn serve(agent: Agent, app: Option<&str>, progress: &Progress) -> Result<()> {
+    let server = Server { agent: Arc::new(agent), app: app.map(Into::into), launches: Arc::default() };
+    let launches = server.launches.clone();
+    let served = net::block_on(progress, async {
+        let session = server.serve(rmcp::transport::stdio()).await.map_err(|cause| {
+            Error::new(format!("no MCP session began: {cause}"))
+                .hint("An MCP client starts this command. docs/agents.md has the configuration.")
+        })?;
+        session
+            .waiting()
+            .await
+            .map(drop)
+            .map_err(|cause| Error::new(format!("the MCP session failed: {cause}")))
+    });
+    launches.stop();
+    served
+}

@@ -1,0 +1,161 @@
+//! The workbench as an agent has it: no held-out text, a budget, and no way to approve anything.
+//! The MCP server and `improve` reach the workspace through [`Agent`] alone.
+
+mod failures;
+mod improve;
+mod prompts;
+mod runs;
+
+use std::{
+    ops::ControlFlow,
+    sync::{Arc, Mutex},
+};
+
+pub use failures::{Failure, Failures, shortened};
+pub use improve::Assignment;
+use itertools::Itertools;
+pub use runs::{Budget, Launch, Launched};
+
+use super::{Workbench, compare::Comparison, runs::RunList};
+use crate::{
+    Progress, Result,
+    analysis::{cases::ScoredRun, report::Report},
+    model::{Name, NameSet, Run, Split, Table},
+    store::{
+        Scope,
+        sql::{Excerpt, Shown},
+    },
+};
+
+pub struct Agent {
+    workbench: Arc<Workbench>,
+    /// The author of its edits and requests.
+    name: String,
+    budget: Mutex<Budget>,
+}
+
+/// What an app has for an agent to work with.
+#[derive(Debug, Clone, serde::Serialize, schemars::JsonSchema)]
+pub struct AppBrief {
+    pub app: String,
+    pub runs: usize,
+    /// It has a target and a golden set.
+    pub can_run: bool,
+    pub golden_cases: usize,
+    /// Prompt versions.
+    pub production: Option<String>,
+    pub latest: Option<String>,
+    pub awaits_approval: Option<String>,
+}
+
+impl Agent {
+    pub fn new(workbench: Arc<Workbench>, name: &str, budget: Budget) -> Self {
+        Self { workbench, name: name.into(), budget: Mutex::new(budget) }
+    }
+
+    pub fn app(&self, named: Option<&str>) -> Result<String> {
+        self.workbench.app(named)
+    }
+
+    pub fn apps(&self) -> Result<Vec<String>> {
+        self.workbench.apps()
+    }
+
+    pub fn brief(&self, app: &str) -> Result<AppBrief> {
+        let (workbench, snapshot) = (&self.workbench, self.workbench.store.snapshot()?);
+        let history = snapshot.prompt_history(app)?;
+        let golden_cases = snapshot.golden_versions(app)?.last().map_or(0, |version| version.cases);
+        Ok(AppBrief {
+            app: app.into(),
+            runs: snapshot.run_count(&Scope::app(app)),
+            can_run: golden_cases > 0 && workbench.config.app(app).target.is_some(),
+            golden_cases,
+            production: history.production().map(|live| live.version.clone()),
+            latest: history.latest().map(|latest| latest.version.clone()),
+            awaits_approval: workbench.pending_promotion(app)?.map(|request| request.candidate),
+        })
+    }
+
+    pub fn runs(&self, app: Option<&str>, limit: usize) -> Result<RunList> {
+        let mut list = self.workbench.runs(app, limit)?;
+        list.runs.iter_mut().for_each(|run| run.meta.details.clear());
+        Ok(list)
+    }
+
+    /// Held-out cases count in every figure, and are left out of tables of expected against actual.
+    pub fn report(&self, run: &str, app: Option<&str>) -> Result<Report> {
+        let run = self.workbench.find(run, app)?;
+        Ok(self.workbench.report(&blinded(&run, &self.shown(&run.meta().app)?)))
+    }
+
+    pub fn compare(&self, run: &str, baseline: Option<&str>, app: Option<&str>) -> Result<Comparison> {
+        let run = self.workbench.find(run, app)?;
+        let baseline = match baseline {
+            Some(name) => Some(self.workbench.find(name, Some(&run.meta().app))?),
+            None => self.workbench.default_baseline(run.meta())?,
+        };
+        let blind =
+            |run: Arc<ScoredRun>| self.shown(&run.meta().app).map(|shown| Arc::new(blinded(&run, &shown)));
+        Ok(self.workbench.compare_with(blind(run)?, baseline.map(blind).transpose()?))
+    }
+
+    /// Hands over the rows a part at a time, and gives the runs whose results and scores it covered:
+    /// those named, or else the app's `newest`.
+    pub fn sql(
+        &self,
+        app: &str,
+        sql: &str,
+        (named, newest): (&[String], usize),
+        progress: &Progress,
+        each: impl FnMut(Table) -> Result<ControlFlow<()>>,
+    ) -> Result<Vec<String>> {
+        let snapshot = self.workbench.store.snapshot()?;
+        let place = |meta: &crate::model::RunMeta| (meta.run_id.clone(), meta.created_at);
+        let runs: Vec<_> = match named {
+            [] => {
+                snapshot.runs(Scope::app(app)).take(newest).map_ok(|run| place(run.meta())).try_collect()?
+            }
+            _ => named
+                .iter()
+                .map(|name| self.workbench.find(name, Some(app)))
+                .map_ok(|run| place(run.meta()))
+                .try_collect()?,
+        };
+        snapshot.blinded_query(
+            sql,
+            &Excerpt { app, runs: &runs, shown: &self.shown(app)? },
+            progress,
+            each,
+        )?;
+        Ok(runs.into_iter().map(|(id, _)| id).collect())
+    }
+
+    /// Where an app holds cases out, only its tune cases are shown, since a run imported under other
+    /// ids may contain the rest. An app with no golden set may be another's results under a new name.
+    fn shown(&self, app: &str) -> Result<Shown> {
+        let (workbench, snapshot) = (&self.workbench, self.workbench.store.snapshot()?);
+        if let Some(damage) = snapshot.damage().first() {
+            return Err(crate::Error::clone(damage).at("it is uncertain which cases are held out"));
+        }
+        match workbench.latest_golden_set(app)? {
+            Some(_) if snapshot.ever_heldout(app)?.is_empty() => Ok(Shown::AllBut(NameSet::default())),
+            Some(set) => {
+                let tune = set.cases.iter().filter(|case| case.split == Split::Tune);
+                Ok(Shown::Only(tune.map(|case| case.case_id).collect()))
+            }
+            None => {
+                let of_apps = snapshot.apps().into_iter().map(|other| snapshot.ever_heldout(&other));
+                Ok(Shown::AllBut(of_apps.flatten_ok().try_collect::<Name, _, _>()?))
+            }
+        }
+    }
+}
+
+/// A run's facts hold short expected and actual values, which for a withheld case are its text.
+fn blinded(run: &ScoredRun, shown: &Shown) -> ScoredRun {
+    let (mut meta, mut attempts) = (run.meta().clone(), run.run.attempts().to_vec());
+    meta.details.clear();
+    let withheld = attempts.iter_mut().filter(|attempt| !shown.has(attempt.case_id));
+    withheld.flat_map(|attempt| &mut attempt.scores).for_each(|score| score.labels = None);
+    ScoredRun::new(Run::new(meta, attempts))
+}

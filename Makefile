@@ -32,7 +32,7 @@ test:
 	cargo test --locked $(FEATURES) --test it -- $(if $(FLIPSIDE_CORPUS),--include-ignored) $(ONLY)
 
 check:
-	cargo check --locked $(FEATURES) --all-targets --message-format short
+	cargo check --locked $(FEATURES) --bins --test it --examples --message-format short
 
 lint:
 	cargo fmt --check

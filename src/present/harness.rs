@@ -211,7 +211,12 @@ pub fn spend_table(report: &HarnessReport) -> Table {
     )
 }
 
-pub fn with_lines(document: Document, lines: impl IntoIterator<Item = Line>) -> Document {
+/// Trials that were just made, and what they come to.
+pub fn trials_document(trials: &[Trial], conclusion: Line) -> Document {
+    with_lines(Document::of(trials_table("Trials", trials)), [conclusion])
+}
+
+fn with_lines(document: Document, lines: impl IntoIterator<Item = Line>) -> Document {
     lines.into_iter().fold(document, |document, (text, tone)| document.sentences([text], Some(tone)))
 }
 

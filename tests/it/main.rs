@@ -6,6 +6,7 @@ mod gate;
 mod golden;
 mod import;
 mod masking;
+mod online;
 mod store;
 pub mod support;
 mod sync;

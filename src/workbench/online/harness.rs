@@ -1,15 +1,14 @@
 //! The harness's figures about itself.
 
-use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::releases::standing;
 use crate::{
-    Error, Result,
+    Result,
     analysis::{
-        cases::ScoredRun,
         gate::Decision,
         harness::{self, DaySpend, FalseAlarms, HarnessReport, IncidentStatus, SeededBreaks, Spend},
     },
@@ -23,19 +22,6 @@ use crate::{
 pub const SPEND_DAYS: usize = 30;
 
 impl Workbench {
-    /// Puts two stored runs through the gate and keeps its answer. With no name of a seeded break,
-    /// they are two runs of one version.
-    pub fn record_trial(&self, seeded: Option<&str>, baseline_run_id: &str, run_id: &str) -> Result<Trial> {
-        let runs = [self.load(baseline_run_id)?, self.load(run_id)?];
-        check_trial(seeded, &runs)?;
-        let [baseline, run] = runs;
-        let alone = self.compare_with(baseline.clone(), None).gate;
-        let gate = self.compare_with(run.clone(), Some(baseline.clone())).gate;
-        let trial = harness::trial(seeded, [baseline.meta(), run.meta()], &gate, alone.hard_check_failures);
-        self.store.write(|transaction| transaction.append(std::slice::from_ref(&trial)))?;
-        Ok(trial)
-    }
-
     pub fn false_alarms(&self, app: &str) -> Result<FalseAlarms> {
         Ok(FalseAlarms::of(&self.store.snapshot()?.records::<Trial>(&Scope::app(app))?))
     }
@@ -100,24 +86,6 @@ impl Workbench {
         let all = by_app.into_par_iter().map(of_app).collect::<Result<Vec<_>>>()?.into_iter().flatten();
         Ok(all.sorted_by_key(|status| (Reverse(status.at), status.incident_id.clone())).collect())
     }
-}
-
-fn check_trial(seeded: Option<&str>, runs: &[Arc<ScoredRun>; 2]) -> Result<()> {
-    let [first, second] = [runs[0].meta(), runs[1].meta()];
-    let versions = [
-        ("prompt versions", &first.prompt_version, &second.prompt_version),
-        ("models", &first.model, &second.model),
-        ("commits", &first.commit, &second.commit),
-    ];
-    let difference = versions.into_iter().find(|(_, first, second)| seeded.is_none() && first != second);
-    let problem = match difference {
-        _ if first.run_id == second.run_id => "are the same run".into(),
-        _ if first.app != second.app => "are of different apps".into(),
-        Some((what, ..)) => format!("have different {what}"),
-        None => return Ok(()),
-    };
-    Err(Error::new(format!("{} and {} {problem}", first.run_id, second.run_id))
-        .hint("An A/A pair is two runs of one version. A seeded break is named with --seeded NAME."))
 }
 
 /// The total and each day, over the `days` that end with the newest run or score.

@@ -6,5 +6,6 @@ pub mod ingest;
 mod releases;
 mod report;
 pub mod score;
+pub mod trials;
 
 pub use harness::SPEND_DAYS;

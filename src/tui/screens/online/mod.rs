@@ -15,7 +15,7 @@ use ratatui::{
 };
 pub use release::Release;
 use strum::{EnumCount, IntoEnumIterator};
-pub use traces::Traces;
+pub use traces::{TraceQuery, Traces};
 
 use self::{
     scoring::Scoring,

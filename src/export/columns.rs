@@ -11,8 +11,8 @@ use crate::{
 /// In characters.
 const WIDEST: usize = 50;
 /// Room for a filter's button beside a header.
-const BUTTON: usize = 4;
-const SAMPLE_ROWS: usize = 256;
+const BUTTON: usize = 5;
+pub const SAMPLE_ROWS: usize = 256;
 /// Spreadsheets keep 15 digits, so a longer whole number is an id and is written as text.
 const LARGEST_WHOLE: u64 = 999_999_999_999_999;
 /// From the day that spreadsheets count from, to 1970.
@@ -32,13 +32,15 @@ pub fn colours(tone: Tone) -> [u32; 2] {
 
 /// In characters, judged from the first rows.
 pub fn widths(table: &Table) -> Vec<usize> {
+    let widest = if table.columns.len() <= 2 { 2 * WIDEST } else { WIDEST };
     let of_column = |(index, name): (usize, &String)| {
         let of_cell = |row: &Vec<Cell>| {
             let text = numbers::cell(&row[index]);
-            text[..text.floor_char_boundary(8 * WIDEST)].lines().map(width).max().unwrap_or(0) + 3
+            let indent = if matches!(row[index], Cell::Text(_) | Cell::Json(_)) { 3 } else { BUTTON };
+            text[..text.floor_char_boundary(8 * widest)].lines().map(width).max().unwrap_or(0) + indent
         };
         let longest = table.rows.iter().take(SAMPLE_ROWS).map(of_cell).max().unwrap_or(0);
-        longest.max(width(name) + BUTTON).clamp(8, WIDEST)
+        longest.max(width(name) + BUTTON).clamp(8, widest)
     };
     table.columns.iter().enumerate().map(of_column).collect()
 }

@@ -2,9 +2,11 @@
 
 use std::{ops::ControlFlow, sync::mpsc};
 
+use itertools::Itertools;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::text::spell_out;
 use crate::{
     Error, Progress, Result,
     model::{Cell, Table, Tone},
@@ -108,6 +110,18 @@ fn fields_as_table(json: Value) -> Table {
 }
 
 impl Tab {
+    /// As [`Self::rows`], for people: in records, structured values are spelled out.
+    pub(super) fn readable_rows<'a>(
+        &mut self,
+        progress: &'a Progress,
+    ) -> impl Iterator<Item = Result<Vec<Cell>>> + use<'a> {
+        let is_records = self.layout == Layout::Records;
+        self.rows(progress).map_ok(move |mut row| {
+            row.iter_mut().filter(|_| is_records).for_each(spell_out);
+            row
+        })
+    }
+
     /// Every row, once. Ends in an error if the work is cancelled or its source fails.
     pub(super) fn rows<'a>(
         &mut self,

@@ -58,11 +58,11 @@ pub(super) fn write(out: Out, content: Content, progress: &Progress) -> Written 
         writeln!(out, r#"<details id="t{index}"{open}><summary><h2>{}</h2></summary>"#, name(&tab))?;
         if tab.layout == Layout::Records {
             let sides = columns::sides(&tab.head);
-            for row in tab.rows(progress) {
+            for row in tab.readable_rows(progress) {
                 record(out, &tab.head.columns, &row?, sides)?;
             }
         } else {
-            grid(out, &header(&tab.head), tab.rows(progress))?;
+            grid(out, &header(&tab.head), tab.readable_rows(progress))?;
         }
         writeln!(out, "</details>")?;
     }

@@ -26,7 +26,9 @@ const MOST_BYTES: usize = 64_000;
 /// The summary may take this much of it.
 const SUMMARY_BYTES: usize = 12_000;
 /// Kept back for each table, to say what is not shown of it.
-const NOTE_BYTES: usize = 240;
+const NOTE_BYTES: usize = 300;
+/// The rest are folded, so that the comment does not bury the conversation.
+const UNFOLDED_RECORDS: usize = 3;
 const LONGEST_SENTENCE: usize = 600;
 const LONGEST_CELL: usize = 240;
 const LONGEST_OUTPUT: usize = 900;
@@ -85,15 +87,21 @@ fn section(mut tab: Tab, room: usize, is_folded: bool, progress: &Progress) -> R
     let (is_records, sides) = (tab.layout == Layout::Records, columns::sides(&tab.head));
     let mut body = if is_records { String::new() } else { grid_header(&tab.head) };
     let (mut shown, mut is_whole) = (0, body.len() <= room);
-    for row in tab.rows(progress) {
+    for row in tab.readable_rows(progress) {
         let row = row?;
         let text = if is_records { record(&tab.head.columns, &row, sides) } else { grid_row(&row) };
         is_whole = body.len() + text.len() <= room;
         if !is_whole {
             break;
         }
+        if is_records && shown == UNFOLDED_RECORDS {
+            body += "<details><summary>More</summary>\n\n";
+        }
         body += &text;
         shown += 1;
+    }
+    if is_records && shown > UNFOLDED_RECORDS {
+        body += "</details>\n";
     }
     if !is_whole {
         body.truncate(if shown == 0 { 0 } else { body.len() });

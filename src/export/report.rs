@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use itertools::Itertools;
 
-use super::{Content, Destination, Format, streamed};
+use super::{Content, Destination, Format, streamed, text::with_quotes};
 use crate::{
     Progress, Result,
     analysis::{cases::Case, pairing::Change},
@@ -69,11 +69,14 @@ pub fn write_gate(
 
 fn document(workbench: &Workbench, comparison: &Comparison) -> Result<Document> {
     let report = workbench.report(&comparison.candidate);
-    let advice = present::report::recommendations(&report).into_iter().map(|text| vec![text.into()]);
+    let advice =
+        present::report::recommendations(&report).into_iter().map(|text| vec![with_quotes(&text).into()]);
     let wrong = workbench.wrong_in_run(&comparison.candidate)?;
+    // Where every answer is confident, this would only repeat the pass rate.
+    let confident = (wrong.accuracy() != report.totals.rate()).then(|| present::wrong::accuracies(&wrong));
     let document = present::gate::verdict_in_words(comparison)
         .sentences(present::report::repeats(&report), None)
-        .sentences(present::wrong::accuracies(&wrong), None)
+        .sentences(confident.unwrap_or_default(), None)
         .table(overview::figures_table(comparison), WHOLE)
         .table(present::report::criteria_table(&report), WHOLE);
     let (flips, breakdowns) = changes(workbench, comparison)?;

@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 
+use indexmap::IndexMap;
 use itertools::Itertools;
+use serde_json::value::RawValue;
 
 use crate::{
     model::Cell,
@@ -67,10 +69,28 @@ pub fn markup(text: &str) -> String {
 
 /// A sentence, whose names in backticks become `<code>`.
 pub fn with_code(sentence: &str, escape: impl Fn(&str) -> String) -> String {
+    with_names(sentence, ["<code>", "</code>"], escape)
+}
+
+/// The same, where there is no markup.
+pub fn with_quotes(sentence: &str) -> String {
+    with_names(sentence, ["“", "”"], str::to_owned)
+}
+
+fn with_names(sentence: &str, [open, close]: [&str; 2], escape: impl Fn(&str) -> String) -> String {
     if sentence.matches('`').count() % 2 == 1 {
         return escape(sentence);
     }
     let part =
-        |(index, part)| if index % 2 == 1 { format!("<code>{}</code>", escape(part)) } else { escape(part) };
+        |(index, part)| if index % 2 == 1 { format!("{open}{}{close}", escape(part)) } else { escape(part) };
     sentence.split('`').enumerate().map(part).join("")
+}
+
+/// A JSON object gets a line for each field, so that two of them can be read side by side.
+pub fn spell_out(cell: &mut Cell) {
+    let Cell::Json(json) = cell else { return };
+    let Ok(fields) = serde_json::from_str::<IndexMap<String, &RawValue>>(json) else { return };
+    if !fields.is_empty() {
+        *cell = Cell::Text(fields.iter().map(|(name, value)| format!("{name}: {value}")).join("\n"));
+    }
 }

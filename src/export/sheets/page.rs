@@ -13,6 +13,7 @@ use crate::{
         columns::{self, Entry, GENERAL, HEADER_FILL, TIME_FORMAT, colours},
         content::Line,
         spool::Spool,
+        text::with_quotes,
     },
     model::{Cell, Table, Tone},
     present::overview::SUMMARY,
@@ -70,7 +71,7 @@ impl Page {
 
     fn summary(lines: Vec<Line>, figures: &Table) -> Result<Self> {
         let mut page = Self::new(SUMMARY, figures, lines.clone())?;
-        let above = lines.iter().map(|line| vec![Cell::from(&line.text)]);
+        let above = lines.iter().map(|line| vec![Cell::from(with_quotes(&line.text))]);
         let header = [vec![Cell::from("")], figures.columns.iter().map(Cell::from).collect()];
         let table =
             header.into_iter().chain(figures.rows.iter().cloned()).filter(|_| !figures.rows.is_empty());
@@ -81,7 +82,7 @@ impl Page {
     fn table(mut tab: Tab, progress: &Progress) -> Result<Self> {
         let mut page = Self::new(&tab.head.title, &tab.head, Vec::new())?;
         page.push(&tab.head.columns.iter().map(Cell::from).collect_vec())?;
-        tab.rows(progress).try_for_each(|row| page.push(&row?))?;
+        tab.readable_rows(progress).try_for_each(|row| page.push(&row?))?;
         Ok(page)
     }
 

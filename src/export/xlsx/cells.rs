@@ -6,10 +6,10 @@ use rust_xlsxwriter::{Color, Format, FormatAlign, FormatBorder, FormatUnderline,
 use super::LONGEST_TEXT;
 use crate::{
     export::{
-        columns::{Entry, GENERAL, HEADER_FILL, colours},
+        columns::{self, Entry, GENERAL, HEADER_FILL, colours},
         text::cut,
     },
-    model::{Cell, Tone},
+    model::{Cell, Table, Tone},
     present::{
         diff::{Span, changes_if_alike},
         numbers,
@@ -25,12 +25,17 @@ type Look = (Option<&'static str>, Option<Tone>);
 #[derive(Default)]
 pub struct Styles(Vec<(Look, Format)>);
 
+/// Clear of a header's filter button, and of the text in the next column.
+fn on_the_right(format: Format) -> Format {
+    format.set_align(FormatAlign::Right).set_indent(2)
+}
+
 impl Styles {
     fn format(&mut self, look: Look) -> &Format {
         let index = self.0.iter().position(|(known, _)| *known == look).unwrap_or_else(|| {
             let format = Format::new().set_align(FormatAlign::Top);
             let format = match look {
-                (Some(pattern), _) => format.set_num_format(pattern),
+                (Some(pattern), _) => on_the_right(format).set_num_format(pattern),
                 (None, None) => format.set_text_wrap(),
                 (None, Some(tone)) => {
                     let [text, fill] = colours(tone).map(Color::RGB);
@@ -43,14 +48,11 @@ impl Styles {
         &self.0[index].1
     }
 
-    pub fn write_header(
-        &mut self,
-        sheet: &mut Worksheet,
-        row: u32,
-        names: &[String],
-    ) -> Result<(), XlsxError> {
+    pub fn write_header(&mut self, sheet: &mut Worksheet, row: u32, table: &Table) -> Result<(), XlsxError> {
         let format = Format::new().set_bold().set_font_color(Color::White).set_background_color(HEADER_FILL);
-        for (column, name) in (0..).zip(names) {
+        for (column, name) in (0..=u16::MAX).zip(&table.columns) {
+            let is_numeric = columns::is_numeric(table, column.into());
+            let format = if is_numeric { on_the_right(format.clone()) } else { format.clone() };
             sheet.write_string_with_format(row, column, cut(name, LONGEST_TEXT), &format)?;
         }
         Ok(())

@@ -16,7 +16,7 @@ use super::{
 use crate::{
     Error, Progress,
     error::catching_panic,
-    model::Cell,
+    model::{Cell, Table},
     present::{Layout, numbers, overview::SUMMARY},
 };
 
@@ -91,7 +91,10 @@ fn write_table(
     let sides = columns::sides(&tab.head).filter(|_| is_records);
     let most_lines = if is_records { MOST_RECORD_LINES } else { MOST_LINES };
     let is_small = tab.total.is_some_and(|rows| rows <= MOST_HELD_ROWS);
-    let (mut rows, mut bytes) = (tab.rows(progress).peekable(), 0);
+    // Its first rows tell which columns hold numbers.
+    let sample = tab.head.rows.iter().take(columns::SAMPLE_ROWS).cloned().collect();
+    let head = Table { columns: tab.head.columns.clone(), rows: sample, ..Table::default() };
+    let (mut rows, mut bytes) = (tab.readable_rows(progress).peekable(), 0);
     loop {
         let sheet = if is_small {
             workbook.add_worksheet()
@@ -99,15 +102,15 @@ fn write_table(
             workbook.add_worksheet_with_constant_memory()?
         };
         sheet.set_name(name)?.set_freeze_panes(1, u16::from(widths.len() > 6 && widths[0] < 30))?;
-        sheet.set_landscape().set_print_fit_to_pages(1, 0).set_repeat_rows(0, 0)?;
+        sheet.set_landscape().set_header("&L&A&R&P").set_print_fit_to_pages(1, 0).set_repeat_rows(0, 0)?;
         for (column, &width) in widths.iter().enumerate() {
             sheet.set_column_width(u16::try_from(column).unwrap_or(u16::MAX), width as f64)?;
         }
-        styles.write_header(sheet, 0, &tab.head.columns)?;
+        styles.write_header(sheet, 0, &head)?;
         let mut last = 0;
         for (number, row) in (1..=MOST_ROWS).zip(rows.by_ref()) {
             let row = row?;
-            bytes += limit_height(sheet, number, &row, &widths, most_lines)?;
+            bytes += fit_height(sheet, number, &row, &widths, most_lines)?;
             styles.write_row(sheet, number, &row, sides)?;
             last = number;
         }
@@ -119,25 +122,25 @@ fn write_table(
     }
 }
 
-/// Other rows fit their text by themselves. Gives about how many bytes of XML the row takes.
-fn limit_height(
+/// Not every reader fits a row to its text by itself. Gives about how many bytes of XML the row takes.
+fn fit_height(
     sheet: &mut Worksheet,
     number: u32,
     row: &[Cell],
     widths: &[usize],
     most: usize,
 ) -> Written<usize> {
-    let (mut bytes, mut is_too_tall) = (0, false);
+    let (mut bytes, mut tallest) = (0, 1);
     for (cell, &width) in row.iter().zip(widths) {
         bytes += 48;
         if let Cell::Text(_) | Cell::Json(_) = cell {
             let text = numbers::cell(cell);
             bytes += text.len().min(4 * LONGEST_TEXT);
-            is_too_tall = is_too_tall || lines(&text, width, most + 1) > most;
+            tallest = if tallest < most { tallest.max(lines(&text, width, most)) } else { most };
         }
     }
-    if is_too_tall {
-        sheet.set_row_height(number, most as f64 * LINE_POINTS)?;
+    if tallest > 1 {
+        sheet.set_row_height(number, tallest.min(most) as f64 * LINE_POINTS)?;
     }
     Ok(bytes)
 }
@@ -145,5 +148,8 @@ fn limit_height(
 /// About how many lines `text` wraps to, counted no further than `enough`.
 fn lines(text: &str, width: usize, enough: usize) -> usize {
     let start = &text[..text.floor_char_boundary(4 * width * enough)];
-    start.lines().take(enough).map(|line| line.chars().count().div_ceil(width).max(1)).sum()
+    // A line that wraps at a space leaves some of its width unused.
+    let wrapped =
+        |letters: usize| if letters + 2 <= width { 1 } else { letters.div_ceil((width * 7 / 8).max(1)) };
+    start.lines().take(enough).map(|line| wrapped(line.chars().count())).sum()
 }

@@ -1,7 +1,8 @@
 //! The first tab: the verdict in words, the main figures, and a chart.
 
 use rust_xlsxwriter::{
-    Chart, ChartDataLabel, ChartSolidFill, ChartType, Color, Format, FormatAlign, Worksheet, XlsxError,
+    Chart, ChartDataLabel, ChartFont, ChartSolidFill, ChartType, Color, Format, FormatAlign, Worksheet,
+    XlsxError,
 };
 
 use super::{LINE_POINTS, LONGEST_TEXT, cells::Styles, lines};
@@ -10,7 +11,7 @@ use crate::{
         Tab,
         columns::{self, colours},
         content::Line,
-        text::cut,
+        text::{cut, with_quotes},
     },
     model::{Cell, Table, Tone},
 };
@@ -38,7 +39,7 @@ pub fn write(
     let mut row = summary.len() as u32 + 1;
     let of_figures = figures.and_then(|table| chart(&sheet.name(), row, table));
     if let Some(figures) = figures {
-        styles.write_header(sheet, row, &figures.columns)?;
+        styles.write_header(sheet, row, figures)?;
         for (row, cells) in (row + 1..).zip(&figures.rows) {
             styles.write_row(sheet, row, cells, None)?;
         }
@@ -66,7 +67,7 @@ fn write_line(sheet: &mut Worksheet, row: u32, line: &Line, widths: &[usize]) ->
     let room = (widths.iter().sum::<usize>() as f64 / scale) as usize;
     sheet.set_row_height(row, scale * (3.0 + LINE_POINTS * lines(&line.text, room, 12).min(12) as f64))?;
     let last = widths.len().max(2) as u16 - 1;
-    sheet.merge_range(row, 0, row, last, &cut(&line.text, LONGEST_TEXT), &format).map(drop)
+    sheet.merge_range(row, 0, row, last, &cut(&with_quotes(&line.text), LONGEST_TEXT), &format).map(drop)
 }
 
 /// A bar for each of the first rows, of the table's first rate. Its header is in row `top` of `tab`.
@@ -79,7 +80,7 @@ fn chart(tab: &str, top: u32, table: &Table) -> Option<Chart> {
     } else {
         String::new()
     };
-    let title = format!("{}: {} by {}{cut}", table.title, table.columns[column], table.columns[0]);
+    let title = format!("{} by {}{cut}", table.columns[column], table.columns[0]);
 
     let mut chart = Chart::new(ChartType::Bar);
     chart
@@ -89,10 +90,11 @@ fn chart(tab: &str, top: u32, table: &Table) -> Option<Chart> {
         .set_gap(50)
         .set_format(ChartSolidFill::new().set_color(BAR_COLOUR))
         .set_data_label(ChartDataLabel::new().show_value().set_num_format("0.0%"));
-    chart.title().set_name(&title);
+    chart.title().set_name(&title).set_font(ChartFont::new().set_size(12));
     chart.legend().set_hidden();
-    chart.x_axis().set_reverse();
-    chart.y_axis().set_min(0).set_max(1).set_num_format("0%");
-    chart.set_alt_text(&title).set_width(760).set_height(130 + 28 * bars);
+    chart.y_axis().set_reverse();
+    // The labels give the values, and a full bar leaves room for its own.
+    chart.x_axis().set_min(0).set_max(1.1).set_hidden(true).set_major_gridlines(false);
+    chart.set_alt_text(&title).set_width(760).set_height(90 + 28 * bars);
     Some(chart)
 }

@@ -6,7 +6,10 @@ use serde_json::json;
 
 use super::{broken_by, exported, regression};
 use crate::{
-    support::{assert_has, results::cases},
+    support::{
+        assert_has,
+        results::{cases, with},
+    },
     tui::pair,
 };
 
@@ -70,4 +73,16 @@ fn an_output_adds_no_element_to_junit() {
     // The root, two suites, a test in each, and one failure.
     assert_eq!(events.filter(|event| matches!(event, Event::Start(_) | Event::Empty(_))).count(), 6);
     assert!(xml.contains("alert(1)") && !xml.contains(['\u{1b}', '\u{0}']));
+}
+
+#[test]
+fn structured_outputs_are_compared_a_field_to_a_line() {
+    let run = |letter, car| with(cases(letter), json!({ "output": { "car": car, "days": ["mon"] } }));
+    let project = pair(run("P", "no"), run("F", "yes"));
+    let comment = exported(&project, &["gate", "new"], "comment.md");
+    assert!(comment.contains(r#"| car: "<ins>yes</ins>"<br>days: \["mon"\] |"#), "{comment}");
+    assert!(
+        exported(&project, &["flips", "new"], "flips.csv")
+            .contains(r#"{""car"":""yes"",""days"":[""mon""]}"#)
+    );
 }

@@ -30,7 +30,9 @@ fn a_report_has_a_tab_for_each_question_that_has_data() {
     let sheet = part(&project, "xl/worksheets/sheet3.xml");
     assert!(sheet.contains(r#"state="frozen""#) && sheet.contains(r#"<autoFilter ref="A1:"#));
     assert!(part(&project, "xl/styles.xml").contains(r#"formatCode="0.0%""#));
-    assert!(part(&project, "xl/charts/chart1.xml").contains("<c:barChart>"));
+    let chart = part(&project, "xl/charts/chart1.xml");
+    let values = chart.split_once("<c:valAx>").unwrap().1;
+    assert!(values.contains(r#"<c:min val="0"/>"#) && !values.contains("maxMin"), "bars must grow from zero");
 }
 
 #[test]

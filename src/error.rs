@@ -14,6 +14,10 @@ pub enum ErrorKind {
     NotFound,
     /// A file can be read only once the user says what its columns mean.
     NeedsMapping,
+    /// The same request may succeed later.
+    Busy,
+    /// A file cannot be read or written, or is damaged.
+    Storage,
     Other,
 }
 
@@ -44,7 +48,7 @@ impl Error {
 
     /// `action` completes "cannot …", as in `Error::io("read", path, &cause)`.
     pub fn io(action: &str, path: &Path, cause: &io::Error) -> Self {
-        let error = Self::new(format!("cannot {action} {}: {cause}", path.display()));
+        let error = Self::of(ErrorKind::Storage, format!("cannot {action} {}: {cause}", path.display()));
         match cause.kind() {
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
                 error.hint("Free some disk space and try again. Nothing was changed.")

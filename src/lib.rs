@@ -6,6 +6,7 @@ pub mod config;
 pub mod demo;
 pub mod error;
 pub mod export;
+pub mod http;
 pub mod import;
 pub mod mcp;
 pub mod model;

@@ -16,6 +16,7 @@ mod print;
 mod prompts;
 mod review;
 mod run;
+mod serve;
 mod sql;
 mod sync;
 mod upkeep;
@@ -73,6 +74,8 @@ enum Command {
     #[command(flatten)]
     Golden(golden::Command),
     #[command(flatten)]
+    Serve(serve::Command),
+    #[command(flatten)]
     Sync(sync::Command),
     #[command(flatten)]
     Upkeep(upkeep::Command),
@@ -111,6 +114,7 @@ fn run() -> Result<Exit> {
         Command::Export(command) => command.run(&context),
         Command::Prompts(command) => command.run(&context),
         Command::Golden(command) => command.run(&context),
+        Command::Serve(command) => command.run(&context),
         Command::Sync(command) => command.run(&context),
         Command::Upkeep(command) => command.run(&context),
     }?;

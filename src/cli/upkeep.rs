@@ -66,8 +66,14 @@ fn doctor(context: &Context, set_aside: bool) -> Result<Exit> {
 
 fn purge(context: &Context, args: PurgeArgs) -> Result<Exit> {
     let only_app = context.app().map(|app| context.workbench.app(Some(app))).transpose()?;
-    let purge =
-        Purge { only_app, run_ids: args.runs, trace_ids: args.trace, before: args.before, at: Time::now() };
+    let purge = Purge {
+        only_app,
+        run_ids: args.runs,
+        trace_ids: args.trace,
+        before: args.before,
+        at: Time::now(),
+        ..Purge::default()
+    };
     let mut removal = context.working(|progress| context.workbench.plan_purge(&purge, progress))?;
     let goes_ahead = !args.dry_run && !removal.is_empty();
     if goes_ahead {
@@ -78,7 +84,8 @@ fn purge(context: &Context, args: PurgeArgs) -> Result<Exit> {
         removal = context.working(|progress| context.workbench.purge(&purge, progress))?;
     }
     let verb = if args.dry_run { "This would remove" } else { "Removed" };
-    let answer = json!({ "removed": goes_ahead, "runs": removal.runs, "rows": removal.rows });
+    let answer =
+        json!({ "removed": goes_ahead, "runs": removal.runs, "rows": removal.rows, "texts": removal.texts });
     context.answer(&answer, || {
         Document::default().sentence(format!("{verb} {}.", present::upkeep::removal(&removal)))
     })

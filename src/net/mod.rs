@@ -27,17 +27,18 @@ pub fn block_on<T>(progress: &Progress, work: impl Future<Output = Result<T>>) -
         LazyLock::new(|| tokio::runtime::Builder::new_multi_thread().enable_all().build());
     let runtime = RUNTIME.as_ref().map_err(|cause| Error::new(format!("cannot start threads: {cause}")))?;
     runtime.block_on(async {
-        let cancelled = async {
-            while !progress.is_cancelled() {
-                tokio::time::sleep(Duration::from_millis(25)).await;
-            }
-        };
         tokio::select! {
             biased;
-            () = cancelled => Err(Error::cancelled()),
+            () = cancelled(progress.clone()) => Err(Error::cancelled()),
             result = work => result,
         }
     })
+}
+
+pub async fn cancelled(progress: Progress) {
+    while !progress.is_cancelled() {
+        tokio::time::sleep(Duration::from_millis(25)).await;
+    }
 }
 
 pub fn http_url(name: &str, address: &str) -> Result<Url> {

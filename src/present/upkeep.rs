@@ -17,7 +17,8 @@ pub fn removal(removal: &Removal) -> String {
     let runs = (!removal.runs.is_empty())
         .then(|| format!("{} ({})", plural(removal.runs.len(), "run"), some_of(&removal.runs, 5)));
     let rows = removal.rows.iter().map(|(table, &rows)| format!("{} of {table}", plural(rows, "row")));
-    if removal.is_empty() { "nothing".into() } else { runs.into_iter().chain(rows).join(", ") }
+    let texts = (removal.texts > 0).then(|| format!("the text of {}", plural(removal.texts, "result")));
+    if removal.is_empty() { "nothing".into() } else { runs.into_iter().chain(rows).chain(texts).join(", ") }
 }
 
 pub fn synced(synced: &Synced) -> Document {

@@ -159,6 +159,6 @@ pub fn remove(path: &Path) -> Result<()> {
 }
 
 pub fn damaged(path: &Path, detail: impl std::fmt::Display) -> Error {
-    Error::new(format!("{} is damaged: {detail}", path.display()))
+    Error::of(crate::error::ErrorKind::Storage, format!("{} is damaged: {detail}", path.display()))
         .hint("Run `flipside doctor` to see what it held and what can be rebuilt.")
 }

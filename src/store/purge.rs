@@ -18,7 +18,7 @@ use super::{
     commit::Contents,
     parquet_read::{self, Columns, Rows},
     parquet_write::Sharing,
-    runs::{self, RUNS, RunReader},
+    runs::{self, RUNS, Redaction, RunReader},
     schema::cannot_convert,
     sweep,
     tables::{self, Purge, RecordTable},
@@ -37,15 +37,18 @@ pub struct Removal {
     pub runs: Vec<String>,
     /// By table, for the tables other than runs.
     pub rows: BTreeMap<String, usize>,
+    /// Results that keep their verdicts and lose their text.
+    pub texts: usize,
 }
 
 impl Removal {
     pub fn is_empty(&self) -> bool {
-        self.runs.is_empty() && self.rows.is_empty()
+        self.runs.is_empty() && self.rows.is_empty() && self.texts == 0
     }
 
     pub fn add(&mut self, other: Self) {
         self.runs.extend(other.runs);
+        self.texts += other.texts;
         other.rows.into_iter().for_each(|(table, rows)| *self.rows.entry(table).or_default() += rows);
     }
 }
@@ -66,7 +69,8 @@ impl Purge {
 
 /// A segment, and what goes from it.
 enum Cut {
-    Runs(Arc<Segment>, Vec<String>),
+    /// The runs that go, and how many attempts lose their text.
+    Runs(Arc<Segment>, Vec<String>, usize),
     /// True for each row that stays.
     Rows(Arc<Segment>, &'static RecordTable, Vec<bool>),
 }
@@ -96,7 +100,10 @@ impl Snapshot {
                 }
                 _ => {}
             }
-            cuts.extend((!ids.is_empty()).then(|| Cut::Runs(segment.clone(), ids.into_iter().collect())));
+            let redacted = Redaction::new(purge, &segment.app).attempts_in(segment)?;
+            if !ids.is_empty() || redacted > 0 {
+                cuts.push(Cut::Runs(segment.clone(), ids.into_iter().collect(), redacted));
+            }
         }
 
         let traces: HashSet<&str> = purge.trace_ids.iter().map(String::as_str).collect();
@@ -152,7 +159,10 @@ fn removal(cuts: &[Cut]) -> Removal {
     let mut removal = Removal::default();
     for cut in cuts {
         match cut {
-            Cut::Runs(_, ids) => removal.runs.extend(ids.iter().cloned()),
+            Cut::Runs(_, ids, redacted) => {
+                removal.runs.extend(ids.iter().cloned());
+                removal.texts += redacted;
+            }
             Cut::Rows(_, table, stays) => {
                 *removal.rows.entry(table.name.into()).or_default() +=
                     stays.iter().filter(|stays| !**stays).count()
@@ -169,7 +179,10 @@ impl Transaction {
         let cuts = self.before().cuts(purge, progress)?;
         for cut in &cuts {
             match cut {
-                Cut::Runs(segment, ids) => self.without_runs(segment, ids, progress)?,
+                Cut::Runs(segment, ids, redacted) => {
+                    let redaction = (*redacted > 0).then(|| Redaction::new(purge, &segment.app));
+                    self.without_runs(segment, ids, redaction, progress)?;
+                }
                 Cut::Rows(segment, table, stays) => {
                     self.replace(segment);
                     self.copy_rows(segment, table, stays)?;
@@ -179,14 +192,24 @@ impl Transaction {
         Ok(removal(&cuts))
     }
 
-    fn without_runs(&mut self, segment: &Arc<Segment>, ids: &[String], progress: &Progress) -> Result<()> {
+    fn without_runs(
+        &mut self,
+        segment: &Arc<Segment>,
+        ids: &[String],
+        redaction: Option<Redaction>,
+        progress: &Progress,
+    ) -> Result<()> {
         self.replace(segment);
         if ids.len() == segment.contents.keys().count() {
             return Ok(());
         }
         parquet_read::verify_all(segment)?;
         let kept: Vec<_> = runs::runs_in(segment)?.filter(|run| !ids.contains(&run.meta().run_id)).collect();
-        self.copy_runs(&kept.into_par_iter().map(RunReader::open).collect::<Result<Vec<_>>>()?, progress)
+        let kept = kept.into_par_iter().map(RunReader::open).collect::<Result<Vec<_>>>()?;
+        match redaction {
+            Some(redaction) => self.copy_redacted(&kept, &redaction, progress),
+            None => self.copy_runs(&kept, progress),
+        }
     }
 
     pub(super) fn copy_rows(&mut self, segment: &Segment, table: &RecordTable, stays: &[bool]) -> Result<()> {

@@ -31,6 +31,13 @@ pub struct AttemptDetail {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct CaseDetail {
+    pub case_id: Name,
+    #[serde(flatten)]
+    pub attempt: AttemptDetail,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct ScoreDetail {
     pub criterion: Name,
     pub verdict: Option<Verdict>,
@@ -174,6 +181,15 @@ impl Workbench {
                 stored.texts(&whole.run, &attempts.filter_map(place).collect_vec(), fields)
             }
         }
+    }
+
+    /// Each case with the one of its attempts that turned out as it did.
+    pub fn page_of_cases(&self, run: &ScoredRun, offset: usize, limit: usize) -> Result<Vec<CaseDetail>> {
+        let indexes =
+            run.cases.iter().skip(offset).take(limit).map(|case| run.typical_attempt(case)).collect_vec();
+        let ids = indexes.iter().map(|&index| run.run.attempts()[index].case_id);
+        let details = self.details(run, &indexes, &AttemptText::FIELDS)?;
+        Ok(ids.zip(details).map(|(case_id, attempt)| CaseDetail { case_id, attempt }).collect())
     }
 
     /// Broken cases, then fixed ones. Of a case's repeats, one that turned out as the case did is shown.

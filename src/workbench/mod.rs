@@ -23,6 +23,7 @@ pub mod review;
 pub mod running;
 pub mod runs;
 pub mod search;
+pub mod serving;
 pub mod sql;
 pub mod sync;
 pub mod triage;
@@ -33,6 +34,8 @@ use std::{
     path::{Path, PathBuf},
     sync::{Arc, Mutex},
 };
+
+pub use files::check_name;
 
 use crate::{
     Error, Result,
@@ -101,7 +104,7 @@ impl Workbench {
 
     /// Changes whenever any process writes to the workspace. Cheap enough to poll.
     pub fn version(&self) -> Result<u64> {
-        Ok(self.store.snapshot()?.version())
+        Ok(self.store.snapshot()?.version() ^ self.store.journals_version())
     }
 
     /// Parts of the workspace that are out of sight because their commit record is damaged.

@@ -19,16 +19,22 @@ impl Workbench {
         let snapshot = self.store.snapshot()?;
         // What a damaged record hides would stay on disk.
         snapshot.damage().first().map_or(Ok(()), |damage| Err(damage.clone()))?;
-        match purge.run_ids.iter().find(|id| !snapshot.has_run(id)) {
-            Some(id) => Err(Error::not_found(format!("there is no run `{id}`"))
-                .hint("A purge takes whole run ids. `flipside runs` lists them.")),
-            None => snapshot.removal(purge, progress),
+        let unfinished = self.unfinished(&snapshot, purge.only_app.as_deref());
+        let unfinished: Vec<_> = unfinished.into_iter().flatten().map(|run| run.meta().clone()).collect();
+        let is_known = |id: &String| snapshot.has_run(id) || unfinished.iter().any(|run| run.run_id == *id);
+        if let Some(id) = purge.run_ids.iter().find(|id| !is_known(id)) {
+            return Err(Error::not_found(format!("there is no run `{id}`"))
+                .hint("A purge takes whole run ids. `flipside runs` lists them."));
         }
+        let mut removal = snapshot.removal(&snapshot.with_cases(purge)?, progress)?;
+        removal.runs.extend(unfinished.into_iter().filter(|run| purge.removes(run)).map(|run| run.run_id));
+        Ok(removal)
     }
 
     /// Returns once the data has left the disk.
     pub fn purge(&self, purge: &Purge, progress: &Progress) -> Result<Removal> {
-        self.carry_out(std::slice::from_ref(purge), &self.store.lock_for_sync()?, progress)
+        let purge = self.store.snapshot()?.with_cases(purge)?;
+        self.carry_out(&[purge], &self.store.lock_for_sync()?, progress)
     }
 
     /// The purges are all of the same app, or all of every app.
@@ -39,6 +45,7 @@ impl Workbench {
         progress: &Progress,
     ) -> Result<Removal> {
         let purge = Purge::union(purges).unwrap_or_default();
+        self.settle_unfinished(&purge)?;
         self.store.clear_call_cache()?;
         let removal = self.store.write(|transaction| {
             let removal = transaction.cut(&purge, progress)?;

@@ -4,6 +4,7 @@ mod confidence;
 mod export;
 mod gate;
 mod golden;
+mod http;
 mod import;
 mod masking;
 mod online;

@@ -6,6 +6,7 @@ mod decode;
 mod digest;
 mod encode;
 mod lookup;
+mod redact;
 mod write;
 
 use std::{ops::Range, sync::Arc};
@@ -15,6 +16,7 @@ pub use copy::{RunReader, salvage};
 pub use digest::{content_digest, facts_digest};
 pub use encode::{results_schema, scores_schema};
 pub use lookup::runs_in;
+pub use redact::Redaction;
 use serde::{Deserialize, Serialize};
 pub use write::NewRun;
 

@@ -118,7 +118,13 @@ pub(super) fn stream(
         if each(batch)?.is_break() || is_last {
             break;
         }
-        next = statement.step()?.map(RecordBatch::from);
+        next = match statement.step() {
+            // A fault on one thread interrupts the others, and only a whole run tells the fault itself.
+            Err(cause) if cause.to_string().starts_with("INTERRUPT") => {
+                return Err(connection.execute(sql, parameters).err().unwrap_or(cause).into());
+            }
+            step => step?.map(RecordBatch::from),
+        };
     }
     Ok(())
 }

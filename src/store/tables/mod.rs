@@ -10,11 +10,13 @@ mod promotions;
 mod prompts;
 mod purges;
 mod review;
+mod score_requests;
 mod trials;
 
 use arrow::{array::RecordBatch, datatypes::Schema};
 pub use pins::Pin;
 pub use purges::Purge;
+pub use score_requests::ScoreRequest;
 
 use super::{Record, Segment, Transaction, records, runs};
 use crate::{Result, model::Time};
@@ -23,6 +25,7 @@ use crate::{Result, model::Time};
 pub(super) const RECORDS: &[RecordTable] = &[
     of::<Purge>(),
     of::<Pin>(),
+    of::<ScoreRequest>(),
     of::<crate::model::PromptVersion>(),
     of::<crate::model::PromptEvent>(),
     of::<crate::model::Promotion>(),

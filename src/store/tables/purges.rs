@@ -1,10 +1,13 @@
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::golden::CaseRow;
 use crate::{
-    model::Time,
+    Result,
+    model::{RunMeta, Time},
     store::{
-        Record,
-        schema::{Columns, TEXT, TIME, list_of},
+        Record, Scope, Snapshot,
+        schema::{Columns, TEXT, TIME, list_of, struct_of},
     },
 };
 
@@ -16,16 +19,49 @@ pub struct Purge {
     pub only_app: Option<String>,
     pub run_ids: Vec<String>,
     pub trace_ids: Vec<String>,
+    /// The golden cases that were made from those traces.
+    pub cases: Vec<PurgedCase>,
     pub before: Option<Time>,
     pub at: Time,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct PurgedCase {
+    pub app: String,
+    pub case_id: String,
+}
+
+impl Snapshot {
+    /// The purge, with its `cases` filled in.
+    pub fn with_cases(&self, purge: &Purge) -> Result<Purge> {
+        #[derive(Deserialize)]
+        struct Origin {
+            app: String,
+            case_id: String,
+            target_id: Option<String>,
+        }
+        let scope = Scope { app: purge.only_app.clone(), ..Scope::default() };
+        let rows = self.columns_of::<CaseRow, Origin>(&scope, Some(&["app", "case_id", "target_id"]))?;
+        let made = rows
+            .into_iter()
+            .filter(|row| row.target_id.as_ref().is_some_and(|id| purge.trace_ids.contains(id)));
+        let cases = made.map(|Origin { app, case_id, .. }| PurgedCase { app, case_id }).unique().collect();
+        Ok(Purge { cases, ..purge.clone() })
+    }
+}
+
 impl Purge {
+    /// For a run of an app that the purge covers.
+    pub fn removes(&self, run: &RunMeta) -> bool {
+        self.run_ids.contains(&run.run_id) || self.before.is_some_and(|time| run.created_at < time)
+    }
+
     /// One purge that does the work of several on the same app.
     pub fn union<'a>(purges: impl IntoIterator<Item = &'a Self>) -> Option<Self> {
         purges.into_iter().cloned().reduce(|mut all, next| {
             all.run_ids.extend(next.run_ids);
             all.trace_ids.extend(next.trace_ids);
+            all.cases.extend(next.cases);
             Self { before: all.before.max(next.before), at: all.at.max(next.at), ..all }
         })
     }
@@ -40,6 +76,7 @@ impl Record for Purge {
             ("only_app", TEXT),
             ("run_ids", list_of(TEXT)),
             ("trace_ids", list_of(TEXT)),
+            ("cases", list_of(struct_of(vec![("app", TEXT), ("case_id", TEXT)]))),
             ("before", TIME),
             ("at", TIME),
         ]

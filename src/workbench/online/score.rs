@@ -262,6 +262,11 @@ impl Workbench {
         Ok(Scored { left: tasks.len() - scored.scored, ..scored })
     }
 
+    /// Whether the app has a check that needs no expected value.
+    pub fn scores_production(&self, app: &str) -> Result<bool> {
+        Ok(self.app_scorer(app)?.is_some())
+    }
+
     fn app_scorer(&self, app: &str) -> Result<Option<AppScorer>> {
         let config = self.config.app(app);
         if let Some(check) = config.online.checks.iter().find(|check| !fits_production(check)) {

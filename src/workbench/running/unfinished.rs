@@ -95,7 +95,7 @@ fn is_touched(journal: &Journal, purge: &Purge) -> Result<bool> {
     if purge.only_app.as_ref().is_some_and(|app| *app != meta.app) {
         return Ok(false);
     }
-    if purge.run_ids.contains(&meta.run_id) || purge.before.is_some_and(|time| meta.created_at < time) {
+    if purge.removes(meta) || purge.cases.iter().any(|case| case.app == meta.app) {
         return Ok(true);
     }
     let texts =

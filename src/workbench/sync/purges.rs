@@ -25,7 +25,8 @@ fn covers(purge: &Purge, name: &ParcelName) -> bool {
 /// For a parcel that was never here. It cannot hold a run that is purged by id, which was here.
 fn may_reach(purge: &Purge, name: &ParcelName) -> bool {
     let is_old = purge.before.is_some_and(|before| name.first < before) && sharing::is_history(&name.family);
-    covers(purge, name) && (is_old || purge.may_name_rows_of(&name.family))
+    let may_quote = sharing::holds_runs(&name.family) && !purge.trace_ids.is_empty();
+    covers(purge, name) && (is_old || may_quote || purge.may_name_rows_of(&name.family))
 }
 
 impl Round<'_> {

@@ -113,7 +113,7 @@ fn another_judge_or_a_vanished_criterion_is_a_warning() {
             more.iter().map(|name| json!({ "criterion": name, "verdict": "PASS" })).chain([judged]).collect();
         vec![json!({ "case_id": "a", "scores": scores })]
     };
-    let warnings = json!([{ "kind": "judge_changed", "criterion": "tone" }, { "kind": "criterion_vanished", "criterion": "cites" }]);
+    let warnings = json!([{ "kind": "judge_changed", "criterion": "tone" }, { "kind": "criterion_vanished", "criterion": "cites" }, { "kind": "judge_not_trusted" }]);
     assert_has(
         &gate(side("j1", &["cites"]), side("j2", &[])),
         json!({ "gate": "pass", "warnings": warnings }),

@@ -55,3 +55,24 @@ fn a_purge_by_date_keeps_to_its_app_and_lifts_a_pin() {
     assert_eq!(run_ids(&project), ["elsewhere", "r3", "r4"]);
     assert_eq!(project.json(&["gate", "r4"])["vs_baseline"]["run_id"], "r3");
 }
+
+#[test]
+fn a_purged_trace_leaves_the_golden_set_and_the_runs_that_replayed_it_but_their_figures_stay() {
+    let project = Project::new();
+    let case = json!({ "case_id": "c001", "input": "private-question", "target_id": "t1" });
+    project.write_jsonl("cases.jsonl", [case]);
+    project.text(&["import", "cases.jsonl", "--kind", "cases", "--app", "qa"]);
+    let mut rows = run("r1", 1, cases("PFP"));
+    rows[1]["output"] = "private-replay".into();
+    (rows[2]["output"], rows[2]["trace_id"]) = ("private-original".into(), "t1".into());
+    project.import(rows);
+    let report = project.json(&["report", "r1"]);
+
+    assert_has(
+        &project.json(&["purge", "--trace", "t1", "--yes"]),
+        json!({ "texts": 2, "rows": { "golden_cases": 1 } }),
+    );
+    assert!(!on_disk(&project).contains("private") && on_disk(&project).contains("question c000"));
+    assert_eq!(project.json(&["report", "r1"]), report);
+    assert_eq!(project.json(&["doctor"])["findings"], json!([]));
+}

@@ -107,7 +107,7 @@ fn one_id_for_two_results_is_refused_and_the_rest_is_merged() {
     assert_eq!(run_ids(&team.newcomer()), ["a", "b"]);
 }
 
-/// Main ran on the 1st and the 2nd, and only pull requests since.
+/// Main ran on the 4th and the 5th, and only pull requests since.
 fn a_month_of_two_apps(team: &Team) -> Project {
     let source = Project::new();
     source.write_jsonl(
@@ -117,7 +117,7 @@ fn a_month_of_two_apps(team: &Team) -> Project {
     source.text(&["import", "cases.jsonl", "--kind", "cases", "--app", "qa"]);
     source.import(with(run("elsewhere", 28, cases("P")), json!({ "app": "other" })));
     for day in 1..=13 {
-        let branch = if [3, 4].contains(&day) { "main" } else { "feature" };
+        let branch = if [4, 5].contains(&day) { "main" } else { "feature" };
         source.import(with(run(&format!("r{day:02}"), day, cases("P")), json!({ "branch": branch })));
         team.sync(&source);
     }
@@ -135,8 +135,8 @@ fn a_limited_pull_brings_the_golden_set_and_the_baseline_however_old() {
         assert_eq!(job.json(&["gate", "r13"])["vs_baseline"]["run_id"], expected);
         job
     };
-    let job = baseline_of_a_job("r04");
-    assert!(!run_ids(&job).iter().any(|id| ["elsewhere", "r01"].contains(&&**id)));
+    let job = baseline_of_a_job("r05");
+    assert_eq!(run_ids(&job).len(), 9);
     source.text(&["pin", "r01"]);
     team.sync(&source);
     baseline_of_a_job("r01");

@@ -123,10 +123,8 @@ impl Writer {
             |trace: &Trace| ScoreRequest { trace_id: trace.trace_id.clone(), app: trace.app.clone(), at };
         let requests = traces.iter().map(request).collect_vec();
         let written = self.workbench.store.write(|transaction| {
-            if transaction.append(&traces)? > 0 {
-                transaction.append(&requests)?;
-            }
-            Ok(())
+            transaction.append(&traces)?;
+            transaction.append(&requests).map(drop)
         });
         if written.is_ok() {
             self.stored.send(requests).ok();

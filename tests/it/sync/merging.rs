@@ -34,7 +34,7 @@ fn labels_from_two_laptops_both_survive() {
     let second = team.newcomer();
     first.text(&["label", "r1:c001", "FAIL", "--labeller", "first"]);
     second.text(&["label", "r1:c001", "PASS", "--labeller", "second"]);
-    [&first, &second, &first].map(|laptop| team.sync(laptop));
+    team.sync_in_turn([&first, &second, &first]);
     assert_eq!(column(&first, "SELECT labeller || ' ' || label FROM labels"), ["first FAIL", "second PASS"]);
     assert_eq!(everything(&first), everything(&second));
 }
@@ -84,7 +84,7 @@ fn a_file_imported_on_two_machines_is_one_run_with_one_time() {
     let (team, machines) = (Team::new(), [(); 2].map(|()| Project::new()));
     machines.iter().for_each(|machine| drop(machine.import(cases("PF"))));
     let first_import = everything(&machines[0]);
-    [1, 0, 1].map(|number| team.sync(&machines[number]));
+    team.sync_in_turn([&machines[1], &machines[0], &machines[1]]);
     machines.iter().for_each(|machine| assert_eq!(everything(machine), first_import));
 }
 
@@ -159,7 +159,7 @@ fn a_damaged_parcel_is_named_and_its_owner_sends_it_again() {
     assert!(message.contains(parcel.to_str().unwrap()) && message.contains("damaged"), "{message}");
     assert_eq!(run_ids(&other), ["r2"]);
     fs::remove_file(parcel).unwrap();
-    [&owner, &other].map(|machine| team.sync(machine));
+    team.sync_in_turn([&owner, &other]);
     assert_eq!(everything(&other), everything(&owner));
 }
 

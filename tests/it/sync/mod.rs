@@ -36,6 +36,13 @@ impl Team {
         project.json(&[&["sync", &*self.address], flags].concat())
     }
 
+    #[track_caller]
+    fn sync_in_turn<const N: usize>(&self, projects: [&Project; N]) {
+        for project in projects {
+            self.sync(project);
+        }
+    }
+
     fn newcomer(&self) -> Project {
         let project = Project::new();
         self.sync(&project);

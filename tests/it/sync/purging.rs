@@ -79,7 +79,7 @@ fn a_run_imported_again_after_its_purge_stays() {
     let (first, other) = (source(&team), team.newcomer());
     first.text(&["purge", "r2", "--yes"]);
     first.import(run("r2", 2, cases("PPP")));
-    [&first, &other, &first].map(|machine| team.sync(machine));
+    team.sync_in_turn([&first, &other, &first]);
     assert_eq!(other.json(&["report", "r2"])["passed"], 3);
     assert_eq!(everything(&other), everything(&first));
     assert_eq!(everything(&team.newcomer()), everything(&first));
@@ -94,6 +94,6 @@ fn lifting_the_pin_of_a_purged_run_leaves_a_later_pin_alone() {
     let other = team.newcomer();
     first.text(&["purge", "r2", "--yes"]);
     first.text(&["pin", "r3"]);
-    [&first, &other, &first].map(|machine| team.sync(machine));
+    team.sync_in_turn([&first, &other, &first]);
     assert_eq!(other.json(&["gate", "r1"])["vs_baseline"]["run_id"], "r3");
 }

@@ -6,7 +6,8 @@ from measure import Job, heading, race, row, side_by_side
 from tools import BENCHES, CACHE, FLIPSIDE, call, emptied, made, python
 from workspaces import pair
 
-QUERY = "SELECT case_id, outcome, passed, input, expected, output, latency_ms, cost_usd FROM results WHERE run_id = 'new'"
+COLUMNS = "case_id, outcome, passed, input, expected, output, latency_ms, cost_usd"
+QUERY = f"SELECT {COLUMNS} FROM results WHERE run_id = 'new'"
 
 
 def prepared(cases: int, is_long: bool) -> Path:

@@ -42,7 +42,7 @@ impl Styles {
                     format.set_font_color(text).set_background_color(fill)
                 }
             };
-            self.0.push((look, format.set_border_bottom(FormatBorder::Thin).set_border_color(RULE)));
+            self.0.push((look, format.set_border(FormatBorder::Thin).set_border_color(RULE)));
             self.0.len() - 1
         });
         &self.0[index].1

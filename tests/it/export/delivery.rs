@@ -158,3 +158,29 @@ fn a_webhook_pasted_into_the_configuration_is_refused_unquoted() {
     let error = project.error(&["runs"]);
     assert!(error.contains("name of an environment variable") && !error.contains(SECRET), "{error}");
 }
+
+#[test]
+fn a_finished_run_is_delivered_and_exits_as_its_gate_does() {
+    let target = "[apps.qa]\ntarget = { command = [\"sh\", \"app.sh\"] }";
+    let team = Team::of(Project::new(), target);
+    let answer = |output: &str| {
+        team.project.write("app.sh", format!(r#"read request; echo '{{"output":"{output}"}}'"#))
+    };
+    let case = json!({ "case_id": "a", "input": "ready?", "checks": [{ "type": "exact", "hard": true }], "expected": "yes" });
+    team.project.write_jsonl("cases.jsonl", [case]);
+    team.project.text(&["import", "cases.jsonl", "--kind", "cases", "--app", "qa"]);
+
+    answer("no");
+    let failed = team.run(&["run", "--json", "--to", "comment.md"]);
+    assert_eq!((failed.code, team.notes().len()), (1, 1), "{}", failed.stderr);
+    assert_eq!(column(&team.google.tab("All cases").rows(), "output"), ["no"]);
+    let comment = std::fs::read_to_string(team.project.path("comment.md")).unwrap();
+    assert!(comment.contains(failed.json()["run_id"].as_str().unwrap()), "{comment}");
+
+    answer("yes");
+    team.google.state().is_read_only = true;
+    team.channel.lock().unwrap().refusals.push_back((404, "channel_not_found"));
+    let passed = team.run(&["run"]);
+    assert_eq!((passed.code, passed.stderr.matches("Not delivered").count()), (0, 2), "{}", passed.stderr);
+    assert_eq!(team.project.json(&["report", "latest"])["passed"], 1);
+}

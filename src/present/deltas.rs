@@ -209,6 +209,7 @@ pub fn document(deltas: &[Delta]) -> Document {
     if deltas.is_empty() {
         return Document::default().sentence(HOW_TO_FILL);
     }
+    let is_alone = deltas.iter().all(|delta| delta.finding != Finding::Diverge);
     let diverging = deltas.iter().filter(|delta| delta.finding == Finding::Diverge);
     let explained = diverging.fold(Document::default(), |document, delta| {
         document
@@ -216,7 +217,7 @@ pub fn document(deltas: &[Delta]) -> Document {
             .sentences(basis(delta).into_iter().chain(leads(delta)), None)
     });
     explained
-        .table(table(deltas), Layout::Plain)
+        .table(table(deltas), if is_alone { Layout::Plain } else { Layout::Section(usize::MAX) })
         .sentences(deltas.iter().flat_map(warnings), Some(Tone::Warning))
         .table(guards_table(deltas), Layout::Section(8))
 }

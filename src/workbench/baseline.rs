@@ -108,7 +108,7 @@ impl<'a> Baselines<'a> {
         let qualifies = |other: &RunMeta| {
             let is_on_main =
                 other.branch.as_ref().map_or(!names_branches, |branch| config.is_main_branch(branch));
-            other.position() < run.position() && other.can_be_baseline() && is_on_main
+            other.position() < run.position() && other.can_be_baseline() && !other.is_trial() && is_on_main
         };
         let earlier = &unstored[..unstored.partition_point(|other| other.meta().position() < run.position())];
         let of_unstored = earlier

@@ -78,46 +78,36 @@ impl Snapshot {
         Ok(self.traces(app, &[trace_id])?.into_iter().next())
     }
 
-    /// The newest traces that were flagged, or that failed and are not known to have hedged.
+    /// The newest traces that were flagged, or that failed and are not known to have hedged. Fewer
+    /// than `limit` are all of them.
     pub fn suspect_traces(&self, scope: &Scope, limit: usize) -> Result<Vec<ScoredTrace>> {
-        let (flagged, failed) = rayon::join(
-            || {
-                self.newest::<Trace>(scope, limit, &["thumbs_down", "escalated", "corrected"], |batch| {
-                    let flags: Vec<_> = batch.columns()[1..]
-                        .iter()
-                        .map(|flags| flags.as_boolean_opt())
-                        .collect::<Option<_>>()?;
-                    Some(
-                        (0..batch.num_rows())
-                            .filter(|&row| flags.iter().any(|flags| flags.value(row)))
-                            .collect(),
+        let is_flagged = |batch: &RecordBatch| {
+            let flags: Vec<_> =
+                batch.columns()[1..].iter().map(|flags| flags.as_boolean_opt()).collect::<Option<_>>()?;
+            Some((0..batch.num_rows()).filter(|&row| flags.iter().any(|flags| flags.value(row))).collect())
+        };
+        let has_failed = |batch: &RecordBatch| {
+            let confident = batch.column_by_name("confident")?.as_boolean_opt()?.iter().collect_vec();
+            let (reason, verdict) = (text(batch, "sample_reason")?, text(batch, "verdict")?);
+            let is_wanted =
+                |&row: &usize| reason(row) != RANDOM || verdict(row) == FAIL && confident[row] != Some(false);
+            Some((0..batch.num_rows()).filter(is_wanted).collect())
+        };
+        let find = |most| {
+            let (flagged, failed) = rayon::join(
+                || self.newest::<Trace>(scope, most, &["thumbs_down", "escalated", "corrected"], is_flagged),
+                || {
+                    self.newest::<OnlineScore>(
+                        scope,
+                        most,
+                        &["sample_reason", "verdict", "confident"],
+                        has_failed,
                     )
-                })
-            },
-            || {
-                self.newest::<OnlineScore>(
-                    scope,
-                    limit,
-                    &["sample_reason", "verdict", "confident"],
-                    |batch| {
-                        let confident =
-                            batch.column_by_name("confident")?.as_boolean_opt()?.iter().collect_vec();
-
-                        let (reason, verdict) = (text(batch, "sample_reason")?, text(batch, "verdict")?);
-                        Some(
-                            (0..batch.num_rows())
-                                .filter(|&row| {
-                                    reason(row) != RANDOM
-                                        || verdict(row) == FAIL && confident[row] != Some(false)
-                                })
-                                .collect(),
-                        )
-                    },
-                )
-            },
-        );
-        let is_suspect = |found: &ScoredTrace| found.trace.is_flagged() || found.outcome() == Outcome::Fail;
-        self.load([flagged?, failed?].concat(), limit, is_suspect)
+                },
+            );
+            Ok([flagged?, failed?].concat())
+        };
+        self.load(limit, find, |found| found.trace.is_flagged() || found.outcome() == Outcome::Fail)
     }
 
     /// The newest scored traces of the random sample.
@@ -137,7 +127,7 @@ impl Snapshot {
         wanted.extend(filter.only_failed.then_some(("verdict", FAIL)));
         wanted.extend(named.into_iter().filter_map(|(column, value)| Some((column, value?.as_str()))));
         let probed = wanted.iter().map(|pair| pair.0).chain(filter.tag.map(|_| "tags")).collect_vec();
-        let found = self.newest::<OnlineScore>(scope, limit, &probed, |batch| {
+        let pick = |batch: &RecordBatch| {
             let mut rows = (0..batch.num_rows()).collect_vec();
             for &(column, value) in &wanted {
                 let column = text(batch, column)?;
@@ -149,32 +139,48 @@ impl Snapshot {
                 rows.retain(|&row| (ends[row]..ends[row + 1]).any(|item| tag == names.value(item as usize)));
             }
             Some(rows)
-        })?;
-        self.load(found, limit, |found| {
-            // A row may have been replaced by a later score, so the whole trace has the last word.
-            let has_failed = OnlineScore::standing(&found.scores).any(|score| {
-                score.verdict == Verdict::Fail
-                    && filter.criterion.is_none_or(|name| score.criterion == Some(name))
-            });
-            (has_failed || !filter.only_failed)
-                && filter.version.is_none_or(|version| Version::of(&found.scores) == version)
-        })
+        };
+        self.load(
+            limit,
+            |most| self.newest::<OnlineScore>(scope, most, &probed, pick),
+            |found| {
+                // A row may have been replaced by a later score, so the whole trace has the last word.
+                let has_failed = OnlineScore::standing(&found.scores).any(|score| {
+                    score.verdict == Verdict::Fail
+                        && filter.criterion.is_none_or(|name| score.criterion == Some(name))
+                });
+                (has_failed || !filter.only_failed)
+                    && filter.version.is_none_or(|version| Version::of(&found.scores) == version)
+            },
+        )
     }
 
+    /// `find` goes by single rows and `keep` by whole traces, so it may take more finds than `limit`.
     fn load(
         &self,
-        mut found: Vec<(Time, TraceRef)>,
         limit: usize,
+        find: impl Fn(usize) -> Result<Vec<(Time, TraceRef)>>,
         keep: impl Fn(&ScoredTrace) -> bool,
     ) -> Result<Vec<ScoredTrace>> {
-        found.sort_by(|a, b| (b.0, &a.1.trace_id).cmp(&(a.0, &b.1.trace_id)));
-        let by_app =
-            found.iter().map(|(_, trace)| trace).unique().take(limit).into_group_map_by(|trace| trace.app);
-        let loaded = by_app.into_iter().collect_vec().into_par_iter().map(|(app, traces)| {
-            self.traces(Some(&app), &traces.iter().map(|trace| &*trace.trace_id).collect_vec())
-        });
-        let loaded = loaded.collect::<Result<Vec<_>>>()?.into_iter().flatten().filter(keep);
-        Ok(loaded.sorted_by(|a, b| newest_first(&a.trace, &b.trace)).collect())
+        let (mut most, mut tried, mut kept) = (limit, HashSet::<TraceRef>::default(), Vec::new());
+        loop {
+            let mut found = find(most)?;
+            found.sort_by(|a, b| (b.0, &a.1.trace_id).cmp(&(a.0, &b.1.trace_id)));
+            let newest = found.iter().map(|(_, trace)| trace).unique().take(most).collect_vec();
+            let is_all = newest.len() < most;
+            let untried = newest.into_iter().filter(|&trace| tried.insert(trace.clone()));
+            let by_app = untried.into_group_map_by(|trace| trace.app).into_iter().collect_vec();
+            let loaded = by_app.into_par_iter().map(|(app, traces)| {
+                self.traces(Some(&app), &traces.iter().map(|trace| &*trace.trace_id).collect_vec())
+            });
+            kept.extend(loaded.collect::<Result<Vec<_>>>()?.into_iter().flatten().filter(&keep));
+            if is_all || kept.len() >= limit {
+                kept.sort_by(|a, b| newest_first(&a.trace, &b.trace));
+                kept.truncate(limit);
+                return Ok(kept);
+            }
+            most = most.saturating_mul(2);
+        }
     }
 
     /// The newest `limit` traces with a row that `pick` wants, and perhaps more. Segments that are

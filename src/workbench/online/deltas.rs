@@ -9,6 +9,7 @@ use super::releases::standing;
 use crate::{
     Progress, Result,
     analysis::{
+        online::ab::AbTest,
         online::deltas::{Delta, Finding, WINDOW_DAYS, Warning},
         online::tags::TagGap,
         summary::GateBrief,
@@ -23,19 +24,61 @@ use crate::{
     },
 };
 
+struct AppReleases {
+    app: String,
+    releases: Vec<Release>,
+    tests: Vec<AbTest>,
+}
+
+/// A release, or an A/B test that names one which was never imported.
+#[derive(Clone, Copy)]
+struct Entry<'a> {
+    of: &'a AppReleases,
+    name: &'a str,
+    release: Option<&'a Release>,
+}
+
+impl AppReleases {
+    fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
+        let unreleased = self
+            .tests
+            .iter()
+            .filter(|test| self.releases.iter().all(|release| test.release != release.release));
+        let released = self.releases.iter().map(|release| (&*release.release, Some(release)));
+        let all = unreleased.map(|test| (test.release.as_str(), None)).chain(released);
+        all.map(|(name, release)| Entry { of: self, name, release })
+    }
+}
+
+impl Entry<'_> {
+    fn released_at(self) -> Option<Time> {
+        self.release?.released_at
+    }
+}
+
 impl Workbench {
     /// Of one app or of all, newest first. An A/B test whose release was never imported is listed too.
     pub fn deltas(&self, app: Option<&str>, limit: usize, progress: &Progress) -> Result<Vec<Delta>> {
         let snapshot = self.store.snapshot()?;
         let baselines = Baselines::new(self, &snapshot, &[]);
-        let of_app = |app: &String| self.deltas_of(app, &snapshot, &baselines, limit, progress);
-        let deltas = self.app_or_all(&snapshot, app)?.par_iter().map(of_app).collect::<Result<Vec<_>>>()?;
-        Ok(deltas
-            .into_iter()
-            .flatten()
-            .sorted_by_key(|delta| newest_first(delta.released_at))
+        let of_app = |app: String| {
+            Ok(AppReleases {
+                releases: dated_releases(&snapshot, &app)?,
+                tests: snapshot.ab_tests(&app)?,
+                app,
+            })
+        };
+        let apps =
+            self.app_or_all(&snapshot, app)?.into_par_iter().map(of_app).collect::<Result<Vec<_>>>()?;
+        let entries = apps.iter().flat_map(AppReleases::entries);
+        let shown = entries
+            .sorted_by_key(|entry| (newest_first(entry.released_at()), Reverse(entry.name)))
             .take(limit)
-            .collect())
+            .collect_vec();
+        shown
+            .into_par_iter()
+            .map(|entry| progress.check().and_then(|()| self.delta(entry, &snapshot, &baselines)))
+            .collect()
     }
 
     /// Each release's name and time, oldest first.
@@ -47,56 +90,38 @@ impl Workbench {
             .collect())
     }
 
-    fn deltas_of(
-        &self,
-        app: &str,
-        snapshot: &Snapshot,
-        baselines: &Baselines,
-        limit: usize,
-        progress: &Progress,
-    ) -> Result<Vec<Delta>> {
-        let (releases, tests) = (dated_releases(snapshot, app)?, snapshot.ab_tests(app)?);
-        let times = releases.iter().filter_map(|release| release.released_at).collect_vec();
-        let unreleased =
-            tests.iter().filter(|test| releases.iter().all(|release| test.release != release.release));
-        let named = unreleased.map(|test| (test.release.as_str(), None));
-        let named = named.chain(releases.iter().map(|release| (&*release.release, Some(release))));
-        let time_of = |release: Option<&Release>| release.and_then(|release| release.released_at);
-        let shown = named
-            .sorted_by_key(|&(name, release)| (newest_first(time_of(release)), Reverse(name)))
-            .take(limit)
-            .collect_vec();
-
-        let oldest = shown.iter().filter_map(|&(_, release)| time_of(release)).min().unwrap_or(Time::MAX);
-        let days = snapshot.online_days_within(app, oldest.day().plus_days(-WINDOW_DAYS)..=Time::MAX)?;
+    fn delta(&self, entry: Entry, snapshot: &Snapshot, baselines: &Baselines) -> Result<Delta> {
+        let Entry { of: AppReleases { app, releases, tests }, name, release } = entry;
         let config = self.config.app(app);
-        let delta_of = |(name, release): (&str, Option<&Release>)| {
-            progress.check()?;
-            let mut delta = Delta {
-                release: name.into(),
-                app: app.into(),
-                released_at: time_of(release),
-                run_id: release.map(|release| release.run_id.clone()),
-                ..Delta::default()
-            };
-            let mut no_offline = |cause: String| delta.warnings.push(Warning::NoOfflineChange { cause });
-            match release.map(|release| self.gate_of_release(release, snapshot, baselines)) {
-                Some(Ok(gate)) => delta.set_offline(gate),
-                Some(Err(error)) if error.kind == ErrorKind::NotFound => no_offline(error.message),
-                Some(Err(error)) => return Err(error),
-                None => no_offline("no imported release names its run".into()),
-            }
-            match tests.iter().find(|test| test.release == name) {
-                Some(test) => delta.set_ab_test(test, config.online.treatment_share.fraction()),
-                None => delta.set_before_and_after(&days, &times),
-            }
-            delta.decide(config.thresholds.z);
-            if delta.finding == Finding::Diverge {
-                delta.tag_gaps = self.tag_gaps(&delta)?;
-            }
-            Ok(delta)
+        let mut delta = Delta {
+            release: name.into(),
+            app: app.clone(),
+            released_at: entry.released_at(),
+            run_id: release.map(|release| release.run_id.clone()),
+            ..Delta::default()
         };
-        shown.into_par_iter().map(delta_of).collect()
+        let mut no_offline = |cause: String| delta.warnings.push(Warning::NoOfflineChange { cause });
+        match release.map(|release| self.gate_of_release(release, snapshot, baselines)) {
+            Some(Ok(gate)) => delta.set_offline(gate),
+            Some(Err(error)) if error.kind == ErrorKind::NotFound => no_offline(error.message),
+            Some(Err(error)) => return Err(error),
+            None => no_offline("no imported release names its run".into()),
+        }
+        if let Some(test) = tests.iter().find(|test| test.release == name) {
+            delta.set_ab_test(test, config.online.treatment_share.fraction());
+        } else if let Some(at) = delta.released_at {
+            let days = snapshot
+                .online_days_within(app, at.day().plus_days(-WINDOW_DAYS)..=at.plus_days(WINDOW_DAYS))?;
+            delta.set_before_and_after(
+                &days,
+                &releases.iter().filter_map(|release| release.released_at).collect_vec(),
+            );
+        }
+        delta.decide(config.thresholds.z);
+        if delta.finding == Finding::Diverge {
+            delta.tag_gaps = self.tag_gaps(&delta)?;
+        }
+        Ok(delta)
     }
 
     pub(super) fn gate_of_release(

@@ -124,3 +124,37 @@ fn a_bad_row_names_its_place_and_stores_nothing() {
     assert!(["bad.csv", "3", "lucky", "thumbs_down"].iter().all(|part| error.contains(part)), "{error}");
     assert_eq!(counts(&project), (json!(1), json!(1)));
 }
+
+#[test]
+fn figures_are_right_after_two_workspaces_are_merged() {
+    let (ours, theirs, remote) = (Project::new(), Project::new(), Project::new());
+    let folder = remote.path("shared").display().to_string();
+    // Both hold the 1st. On the 2nd, each scored the same traces on another criterion.
+    import(
+        &ours,
+        "online",
+        [scores(1, 5, 10, json!({})), scores(2, 10, 10, json!({ "criterion": "a" }))].concat(),
+    );
+    import(
+        &theirs,
+        "online",
+        [scores(1, 5, 10, json!({})), scores(2, 7, 12, json!({ "criterion": "b" }))].concat(),
+    );
+    for project in [&ours, &theirs, &ours] {
+        project.text(&["sync", &folder]);
+    }
+    assert_eq!([counts(&ours), counts(&theirs)], [(json!(12), json!(22)), (json!(12), json!(22))]);
+}
+
+#[test]
+fn failures_that_were_scored_again_do_not_hide_older_ones() {
+    let project = Project::new();
+    let rows = [
+        scores(1, 0, 3, json!({})),
+        scores(2, 0, 9, json!({})),
+        scores(2, 9, 9, json!({ "scored_at": "2026-03-03" })),
+    ];
+    import(&project, "online", rows.concat());
+    let failed = project.json(&["online", "traces", "--failed", "--limit", "2"]);
+    assert_has(&failed, json!([{ "trace_id": "t1-0" }, { "trace_id": "t1-1" }]));
+}

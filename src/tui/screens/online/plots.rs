@@ -31,6 +31,7 @@ use crate::{
 };
 
 const GUTTER: u16 = 7;
+const SHADE: &str = "░";
 /// The axis of rates covers at least this much, so that noise looks small.
 const LEAST_RANGE: f64 = 0.1;
 
@@ -99,6 +100,34 @@ impl Plot {
         (self.x[1] - self.x[0]) / f64::from(self.canvas.width.max(2) - 1)
     }
 
+    /// Where a line must stand to pass through a mark that is printed at `x`.
+    fn under_mark(&self, x: f64) -> f64 {
+        let column = ((x - self.x[0]) / self.cell_width()).floor();
+        self.x[0]
+            + (self.x[1] - self.x[0]) * (2.0 * column + 0.5) / (2.0 * f64::from(self.canvas.width) - 1.0)
+    }
+
+    /// Fills the empty cells between each column's two bounds.
+    fn shade(&self, buffer: &mut Buffer, bounds: impl Fn(f64) -> Option<[f64; 2]>) {
+        let Rect { x: left, y: top, width, height } = self.canvas;
+        let row = |y: f64| {
+            (((self.y[1] - y) / (self.y[1] - self.y[0]) * f64::from(height)) as u16)
+                .min(height.saturating_sub(1))
+        };
+        for column in 0..width {
+            let Some([low, high]) = bounds(self.x[0] + f64::from(column) * self.cell_width()) else {
+                continue;
+            };
+            for y in row(high)..=row(low) {
+                if let Some(cell) =
+                    buffer.cell_mut((left + column, top + y)).filter(|cell| cell.symbol() == " ")
+                {
+                    cell.set_symbol(SHADE).set_style(Role::Border);
+                }
+            }
+        }
+    }
+
     fn paint(&self, buffer: &mut Buffer, painter: impl Fn(&mut canvas::Context)) {
         Canvas::default()
             .marker(Marker::Braille)
@@ -138,21 +167,19 @@ fn rate(
     buffer: &mut Buffer,
 ) {
     let (Some(first), Some(last)) = (report.days.first(), report.days.last()) else { return };
-    let (span, points) = pooled(&report.days, usize::from(area.width));
+    let (span, points) = pooled(&report.days, usize::from(area.width / 2));
     let points = points.iter().map(|row| (row.day, row.judged.0.rate())).collect_vec();
     let ends = points.iter().flat_map(|(_, rate)| rate.interval());
     let (lowest, highest) = ends.minmax().into_option().unwrap_or_default();
     let low = (lowest.min(highest - LEAST_RANGE).max(0.0) * 20.0).floor() / 20.0;
     let high = (highest.max(low + LEAST_RANGE) * 20.0).ceil().min(20.0) / 20.0;
     let heading = if span == 1 { "Pass rate by day".into() } else { format!("Pass rate by {span} days") };
-    let mut legend = vec![(Role::Quiet, "⠐⠂", "95% interval"), (Role::Strong, "●", "selected")];
+    let mut legend = vec![(Role::Border, SHADE, "95% interval"), (Role::Strong, "●", "selected")];
     legend.extend((!releases.is_empty()).then_some((Role::Warning, "▲", "release")));
     let axes = [day_axis(first.day, last.day), [low, high].map(|rate| (rate, numbers::percent(rate)))];
     let plot = Plot::new(&heading, &legend, axes, area, buffer);
     let selected = if let Some(Lead::Traces(query)) = lead { query.days() } else { None };
     plot.paint(buffer, |context| {
-        let bounds = points.iter().flat_map(|(day, rate)| rate.interval().map(|end| (days(*day), end)));
-        stroke(context, Role::Quiet, bounds.map(|dot| (dot, dot)));
         stroke(
             context,
             Role::Accent,
@@ -175,6 +202,10 @@ fn rate(
                 Role::Warning.span(format!("▲{}", if has_room { text::one_line(name) } else { "".into() })),
             );
         }
+    });
+    plot.shade(buffer, |x| {
+        let nearest = points.iter().min_by(|a, b| (days(a.0) - x).abs().total_cmp(&(days(b.0) - x).abs()))?;
+        ((days(nearest.0) - x).abs() <= span as f64).then(|| nearest.1.interval())
     });
 }
 
@@ -214,7 +245,8 @@ fn changes(deltas: &[Delta], lead: Option<&Lead>, area: Rect, buffer: &mut Buffe
             let (role, symbol, _) = mark(delta.finding);
             context.print(x, y, role.span(symbol));
             if Some(delta) == selected {
-                stroke(context, role, delta.online_interval.map(|[low, high]| ((x, low), (x, high))));
+                let at = plot.under_mark(x);
+                stroke(context, role, delta.online_interval.map(|[low, high]| ((at, low), (at, high))));
                 let name: Span = Role::Strong.span(text::cut(&delta.release, 24));
                 let cells = if x > 0.0 { -(name.width() as f64) - 1.0 } else { 2.0 };
                 context.print(x + cells * plot.cell_width(), y, name);

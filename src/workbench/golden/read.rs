@@ -60,7 +60,7 @@ impl Workbench {
             let app = if row.word("app").is_some() { app.to_owned() } else { usual_app.clone()? };
             Ok((app, case_of(row)?))
         };
-        let read = self.read_records(files, FIELDS, parse, |cases| {
+        let mut read = self.read_records(files, FIELDS, parse, |cases| {
             cases.into_iter().for_each(|(app, case)| by_app.entry(app).or_default().push(case));
             Ok(())
         })?;
@@ -68,6 +68,7 @@ impl Workbench {
         if by_app.is_empty() {
             return Err(Error::new("there are no cases in it").at(place).hint("Nothing was stored."));
         }
+        read.notes.extend(note_on_missing_inputs(by_app.values().flatten()));
         let golden: Vec<_> = self.store.write(|transaction| {
             let of_app =
                 |(app, cases): (String, _)| store(transaction, &app, cases).map_err(|error| error.at(&place));
@@ -76,6 +77,15 @@ impl Workbench {
         let only = golden.iter().exactly_one().ok();
         Ok(Imported { dataset_version: only.map(|change| change.dataset_version.clone()), golden, ..read })
     }
+}
+
+fn note_on_missing_inputs<'a>(cases: impl Iterator<Item = &'a GoldenCase>) -> Option<String> {
+    let ids = cases.filter(|case| case.input.is_none()).map(|case| case.case_id).collect_vec();
+    Some(format!(
+        "Cases with no input: {}, such as `{}`. If it is in another column, add --map input=COLUMN.",
+        ids.len(),
+        ids.first()?
+    ))
 }
 
 fn file_names(files: RecordFiles) -> String {

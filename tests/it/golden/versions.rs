@@ -106,3 +106,58 @@ fn a_purged_trace_leaves_every_version_of_its_case() {
     );
     assert_has(&project.json(&["golden", "health"]), json!({ "cases": 1, "purged": 1 }));
 }
+
+/// Workspaces that hold the same first version, and a way to bring them together again.
+fn machines<const COUNT: usize>() -> ([Project; COUNT], impl Fn(&[Project])) {
+    let remote = three_cases();
+    let sync = move |projects: &[Project]| {
+        let folder = remote.path("shared");
+        [&remote]
+            .into_iter()
+            .chain(projects)
+            .chain(projects)
+            .for_each(|project| drop(project.text(&["sync", folder.to_str().unwrap()])));
+    };
+    let projects = std::array::from_fn(|_| Project::new());
+    sync(&projects);
+    (projects, sync)
+}
+
+#[test]
+fn versions_made_apart_both_survive_a_sync_and_then_merge() {
+    let (both, sync) = machines::<2>();
+    both[0].text(&["golden", "add", "--id", "new", "--input", "hello"]);
+    both[1].text(&["golden", "retire", "c000"]);
+    sync(&both);
+    assert_eq!(versions(&both[0]), versions(&both[1]));
+    assert_has(
+        &versions(&both[0]),
+        json!([{ "number": 2, "retired": 1 }, { "number": 2, "added": 1 }, { "number": 1 }]),
+    );
+    assert!(both[0].run(&["golden", "health"]).stderr.contains("golden merge"));
+
+    both[0].text(&["golden", "merge"]);
+    sync(&both);
+    assert_eq!(listed(&both[1], &[]), ["c001", "c002", "new"]);
+}
+
+#[test]
+fn the_same_version_made_twice_does_not_split_opinion_on_the_latest() {
+    let (all, sync) = machines::<3>();
+    for (project, id) in all.iter().zip(["c000", "c001", "c000"]) {
+        project.text(&["golden", "retire", id]);
+    }
+    sync(&all);
+    for project in &all {
+        assert_eq!(listed(project, &[]), ["c000", "c002"]);
+        let latest = project.json(&["sql", "SELECT case_id FROM golden_cases WHERE latest ORDER BY 1"]);
+        assert_eq!(latest, json!([{ "case_id": "c000" }, { "case_id": "c002" }]));
+    }
+}
+
+#[test]
+fn cases_with_no_input_are_pointed_out() {
+    let project = Project::new();
+    project.write("set.csv", "id,utterance_a,expected\nc1,hello,yes\n");
+    assert!(project.run(&["import", "--kind", "cases", "set.csv"]).stderr.contains("--map input="));
+}

@@ -59,6 +59,15 @@ fn every_row_leads_to_its_cases() {
 }
 
 #[test]
+fn a_thin_tag_leads_to_its_failures_in_production() {
+    let project = shop();
+    import_production(&project);
+    let mut ui = golden(&project, 80, 24);
+    assert!(cursor_row(&ui).contains("36.0% of production failures and 10.0% of the set"), "{}", ui.text());
+    assert_shows(ui.press("p"), &["18 traces"]);
+}
+
+#[test]
 fn a_target_drop_gives_the_cases_needed() {
     let project = shop();
     // 2 × 0.9 × 0.1 × (1.96 / 0.03)² is 768.3.

@@ -16,11 +16,12 @@ use ratatui::{
 use tables::{Breakdown, Overview};
 pub use versions::GoldenVersions;
 
-use super::Page;
+use super::{Page, Traces, online::TraceQuery};
 use crate::{
     analysis::golden::groups::Group,
     model::{Name, Time, Tone},
     present::{self, golden::health, numbers},
+    store::online::TraceFilter,
     tui::{
         Action, Context, Keys, Load, Pane, Role, Screen, Subject,
         popups::Ask,
@@ -69,6 +70,8 @@ impl Keys for Golden {
             screen.open(screen.group().into_iter().flat_map(Group::failing).collect(), cx)
         })
         .unless(Self::lacks_row),
+        Action::new("p", "List production's failures of that tag or criterion", Self::open_production)
+            .unless(|screen| screen.production().is_none().then_some("Select a tag or a criterion first.")),
         Action::new(
             "right l",
             "Show the next table: criteria, make-up, splits by run",
@@ -128,6 +131,20 @@ impl Golden {
         self.shown
             .iter()
             .for_each(|shown| cx.open(GoldenCases::new(&shown.health.app, None, groups.clone())));
+    }
+
+    fn production(&self) -> Option<TraceQuery> {
+        let group = self.group()?;
+        let filter = match group {
+            Group::Tag(tag) => TraceFilter { tag: Some(tag), ..TraceFilter::default() },
+            Group::Criterion(name) => TraceFilter { criterion: Some(name), ..TraceFilter::default() },
+            _ => return None,
+        };
+        Some(TraceQuery::new(Some(&self.shown.as_ref()?.health.app), group.name(), [None, None], filter))
+    }
+
+    fn open_production(&mut self, cx: &mut Context) {
+        self.production().into_iter().for_each(|query| cx.open(Traces::new(query)));
     }
 
     fn ask_for_target(&mut self, cx: &mut Context) {

@@ -37,9 +37,10 @@ def write_corpus(folder: Path) -> None:
     (folder / "inputs.txt").write_text("".join(f"{text}\n" for text in inputs))
     cases = (json.dumps({"input": text, "split": "heldout"}) + "\n" for text in inputs)
     (folder / "cases.jsonl").write_text("".join(cases))
+    every = TRAINING_LINES // 3
     with (folder / "train.jsonl").open("w") as train:
         for line in range(TRAINING_LINES):
-            leak = inputs[line // 200_000] if line % 200_000 == 7 else ""
+            leak = inputs[line // every] if line % every == 7 else ""
             train.write(f'{{"prompt":"{synthetic.text(rng, 4)}{leak}","completion":"{synthetic.text(rng, 8)}"}}\n')
 
 

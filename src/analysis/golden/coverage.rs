@@ -11,8 +11,9 @@ use crate::{
     stats::Rate,
 };
 
-/// A part is thin when production's share is this far above its own, and beyond noise.
+/// A part is thin when production's share is this far above its own, this many times it, and beyond noise.
 const SMALLEST_GAP: f64 = 0.05;
+const SMALLEST_RATIO: f64 = 1.5;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Part {
@@ -87,8 +88,10 @@ impl Part {
         }
         let traffic = Rate { passed: seen.map_or(0, |seen| seen.traces), total: production.traces };
         let failures = Rate { passed: seen.map_or(0, |seen| seen.failures), total: production.failures };
-        let exceeds =
-            |share: Rate| share.fraction() - self.share >= SMALLEST_GAP && share.interval()[0] > self.share;
+        let exceeds = |share: Rate| {
+            share.fraction() >= (self.share + SMALLEST_GAP).max(self.share * SMALLEST_RATIO)
+                && share.interval()[0] > self.share
+        };
         let shortfalls = [(Thin::Traffic, traffic), (Thin::Failures, failures)].into_iter();
         let thin = shortfalls.filter(|&(thin, share)| exceeds(share) && (is_tag || thin == Thin::Failures));
         Self {
@@ -112,9 +115,14 @@ pub fn coverage(
         production.tags.iter().map(|seen| (seen.tag, (Some(seen), Vec::new()))).collect();
     verdicts.for_each(|(name, verdict)| by_name.entry(name).or_default().1.push(verdict));
     by_name.sort_unstable_keys();
+    // With no tags in the set, or its criteria all named otherwise in production, nothing is known to be thin.
+    let is_comparable = by_name.iter().any(|(&name, (seen, verdicts))| {
+        !verdicts.is_empty() && (seen.is_some() || matches!(group(name), Group::Tag(_)))
+    });
     let parts = by_name
         .into_iter()
-        .map(|(name, (seen, verdicts))| Part::of(group(name), &verdicts, all_cases).beside(seen, production));
+        .map(|(name, (seen, verdicts))| Part::of(group(name), &verdicts, all_cases).beside(seen, production))
+        .map(|part| Part { thin: part.thin.filter(|_| is_comparable), ..part });
     let gap = |part: &Part| part.thin_against().map_or(0.0, |share| share - part.share);
     parts.sorted_by(|a, b| gap(b).total_cmp(&gap(a)).then(b.cases.cmp(&a.cases))).collect()
 }

@@ -39,8 +39,9 @@ pub fn headline(health: &GoldenHealth) -> String {
 fn thin_spot(part: &Part) -> Option<Finding> {
     let what = if part.thin? == Thin::Failures { "failures" } else { "traffic" };
     let (name, production) = (part.group.name(), percent(part.thin_against()?));
+    let kind = if matches!(part.group, Group::Tag(_)) { "Tag" } else { "Criterion" };
     let text =
-        format!("`{name}` is {production} of production {what} and {} of the set.", percent(part.share));
+        format!("{kind} {name} is {production} of production {what} and {} of the set.", percent(part.share));
     Some(Finding { group: part.group, text, tone: Some(Tone::Bad) })
 }
 
@@ -128,11 +129,11 @@ pub fn basis(health: &GoldenHealth) -> String {
     let rates = health
         .run_id
         .as_ref()
-        .map_or("`flipside run` gives pass rates.".into(), |id| format!("Pass rates are from {id}."));
+        .map_or("`flipside run` gives pass rates.".into(), |id| format!("Pass rates: {id}."));
     match health.production_traces {
         0 => format!("{rates} `flipside online sample` gives shares of production."),
         traces => format!(
-            "{rates} Production is {} with {}.",
+            "{rates} Production: {}, {}.",
             plural(traces, "sampled trace"),
             plural(health.production_failures, "failure")
         ),

@@ -182,7 +182,10 @@ pub fn add_cases(
 
 /// A case keeps its age, and the trace that it came from, so that a purge still finds it.
 fn succeeding(earlier: Option<&GoldenCase>, case: GoldenCase) -> GoldenCase {
-    let added_at = case.added_at.or_else(|| earlier?.added_at);
+    // A spreadsheet rounds a time, at worst to the minute.
+    let is_same_time =
+        |then: &Time| case.added_at.is_none_or(|now| now.micros().abs_diff(then.micros()) < 60_000_000);
+    let added_at = earlier.and_then(|earlier| earlier.added_at).filter(is_same_time).or(case.added_at);
     let target_id = case.target_id.or_else(|| earlier?.target_id.clone());
     GoldenCase { added_at, target_id, ..case }
 }

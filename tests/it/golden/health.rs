@@ -128,6 +128,19 @@ fn tags_that_production_has_more_of_are_thin() {
 }
 
 #[test]
+fn nothing_is_thin_where_the_names_cannot_be_compared() {
+    let project = Project::new();
+    import_cases(&project, [case(0, json!({}))]);
+    import_production(&project);
+    let health = health(&project);
+    assert_has(&health["by_tag"], json!([{ "thin": null }, { "thin": null }, { "thin": null }]));
+    assert_has(
+        &health["by_criterion"],
+        json!([{ "criterion": "exact" }, { "criterion": "correct", "failure_share": 1, "thin": null }]),
+    );
+}
+
+#[test]
 fn the_t_test_matches_scipy() {
     let (a, b) = ([1.5, 2.0, -1.0, 4.0, 0.25], [3.0, 2.5, 6.0, 1.0]);
     assert_close(&higher_mean_p(&a, &b).into(), 0.888_593_357_115_476_4, 1e-10);

@@ -16,7 +16,7 @@ use ratatui::{
 use tables::{Breakdown, Overview};
 pub use versions::GoldenVersions;
 
-use super::{Page, Traces, online::TraceQuery};
+use super::{Page, TraceQuery, Traces};
 use crate::{
     analysis::golden::groups::Group,
     model::{Name, Time, Tone},

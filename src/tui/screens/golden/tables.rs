@@ -87,7 +87,7 @@ fn parts(title: &'static str, table: Table, parts: Vec<Part>) -> Breakdown {
     let groups = parts.iter().map(|part| part.group).collect_vec();
     let scale =
         parts.iter().map(|part| part.thin_against().unwrap_or(part.share)).fold(f64::EPSILON, f64::max);
-    let legend = if parts.iter().any(|part| part.thin.is_some()) { "█ has ░ lacks" } else { "" };
+    let legend = if parts.iter().any(|part| part.thin.is_some()) { "░ missing" } else { "" };
     let has_rates = parts.iter().any(|part| part.interval.is_some());
     let parts = Arc::new(parts);
     let painted = |column: Column, paint: fn(&Part, f64, usize) -> Line<'static>| {

@@ -79,8 +79,12 @@ pub struct Ceiling {
 pub struct Calibration {
     pub judge: JudgeVersion,
     pub rubric_version: Option<Name>,
+    /// Those whose answers it has judged.
+    pub apps: NameSet,
     pub confusion: Confusion,
     pub status: JudgeStatus,
+    /// What its status was decided by.
+    pub thresholds: Thresholds,
     pub ceiling: Option<Ceiling>,
     /// By target id.
     pub judged: Vec<Judged>,
@@ -104,8 +108,10 @@ impl Calibration {
         let mut calibration = Self {
             judge,
             rubric_version: verdicts.iter().rev().find_map(|verdict| verdict.rubric_version).or(rubric),
+            apps: verdicts.iter().map(|verdict| verdict.app).filter(|app| !app.is_empty()).collect(),
             confusion: Confusion::default(),
             status: JudgeStatus::Uncalibrated,
+            thresholds: thresholds.clone(),
             ceiling: None,
             judged: Vec::new(),
             disputes: Vec::new(),
@@ -122,10 +128,9 @@ impl Calibration {
             labellers.array_combinations().for_each(|pair| *pairs.entry(pair).or_default() += 1);
             calibration.add(app, &of_target, &labels);
         }
-        let apps: NameSet = verdicts.iter().map(|verdict| verdict.app).collect();
         let busiest = pairs.into_iter().rev().max_by_key(|&(_, shared)| shared);
         calibration.ceiling =
-            busiest.map(|(pair, _)| ceiling(pair, labels, &apps, calibration.rubric_version));
+            busiest.map(|(pair, _)| ceiling(pair, labels, &calibration.apps, calibration.rubric_version));
         calibration.status = JudgeStatus::of(calibration.confusion, thresholds);
         calibration
     }

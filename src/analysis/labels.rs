@@ -6,13 +6,19 @@ use serde::Serialize;
 
 use crate::model::{Cause, Label, Name, Verdict};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::IntoStaticStr)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum ReviewStatus {
     Open,
     Skipped,
     Labelled,
+}
+
+impl ReviewStatus {
+    pub fn of(label: &Label) -> Self {
+        if label.label.is_some() { Self::Labelled } else { Self::Skipped }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -65,12 +71,6 @@ impl<'a> TargetLabels<'a> {
         self
     }
 
-    #[must_use]
-    pub fn by(mut self, labeller: Name) -> Self {
-        self.0.retain(|label| label.labeller == labeller);
-        self
-    }
-
     /// Each labeller's newest label, newest first.
     pub fn standing(&self) -> Vec<&'a Label> {
         let mut standing: Vec<&Label> = Vec::new();
@@ -93,10 +93,7 @@ impl<'a> TargetLabels<'a> {
     }
 
     pub fn status(&self) -> ReviewStatus {
-        let status = |label: &&Label| {
-            if label.label.is_some() { ReviewStatus::Labelled } else { ReviewStatus::Skipped }
-        };
-        self.0.iter().map(status).max().unwrap_or(ReviewStatus::Open)
+        self.0.iter().map(|label| ReviewStatus::of(label)).max().unwrap_or(ReviewStatus::Open)
     }
 
     /// The cause that was named last.

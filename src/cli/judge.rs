@@ -1,5 +1,7 @@
 //! `judge`.
 
+use std::num::NonZeroUsize;
+
 use clap::Subcommand;
 
 use super::{Context, Exit};
@@ -34,6 +36,22 @@ pub enum Step {
         /// [default: the newest]
         after: Option<String>,
     },
+    /// Draw answers to label for a calibration, and have the judge score them
+    Draw {
+        judge_id: String,
+        /// [default: as many as a calibration takes, 100]
+        #[arg(long, value_name = "N")]
+        size: Option<NonZeroUsize>,
+    },
+    /// Have the judge's present version score the labelled and drawn answers that it has not scored
+    Score { judge_id: String },
+    /// Have the judge score its anchor set again, and exit 1 if it has drifted
+    Drift {
+        judge_id: String,
+        /// Set later scorings against this one
+        #[arg(long)]
+        reset: bool,
+    },
 }
 
 impl Command {
@@ -47,8 +65,26 @@ impl Command {
             Step::Calibration { judge_id, version } => {
                 let calibration = workbench.calibration(app, &judge_id, version.as_deref())?;
                 context.answer(&calibration, || {
-                    judges::calibration(&calibration, workbench.judge_thresholds(app))
+                    judges::calibration(&calibration)
                 })
+            }
+            Step::Draw { judge_id, size } => {
+                let app = workbench.app_of_judge(app, &judge_id)?;
+                let draw = context.working(|progress| workbench.draw_and_score(&app, &judge_id, size, progress))?;
+                context.answer(&draw, || {
+                    Document::default()
+                        .sentences(judges::drawn(&draw), None)
+                        .sentence(format!("Label them on the Judges screen. `flipside review --judge {judge_id}` lists them."))
+                })
+            }
+            Step::Score { judge_id } => {
+                let scoring = context.working(|progress| workbench.score_with_judge(app, &judge_id, progress))?;
+                context.answer(&scoring, || Document::default().sentences(judges::scoring(&scoring), None))
+            }
+            Step::Drift { judge_id, reset } => {
+                let drift = context.working(|progress| workbench.judge_drift(app, &judge_id, reset, progress))?;
+                context.answer(&drift, || judges::drift(&drift))?;
+                Ok(Exit::of_check(!drift.drift))
             }
             Step::Compare { judge_id, before, after } => {
                 let comparison =

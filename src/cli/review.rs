@@ -16,9 +16,9 @@ use crate::{
     Error, Result,
     analysis::labels::ReviewStatus,
     import::Keep,
-    model::{Cause, Label, Name, Override, Verdict},
+    model::{Cause, Label, Name, Override, Trace, Verdict},
     present::{self, Document},
-    workbench::review::{fix::FixRequest, labels::default_labeller, queue::USUAL_LIMIT},
+    workbench::review::{fix::{FixRequest, Obstacle}, labels::default_labeller, queue::{Queue, USUAL_LIMIT}, reproduce::USUAL_TIMES},
 };
 
 #[derive(Subcommand)]
@@ -33,6 +33,16 @@ pub enum Command {
         #[command(flatten)]
         reading: Reading,
     },
+    /// Ask the app again, uncached, with the same prompt version, model and context
+    Reproduce {
+        /// A trace id, or RUN:CASE
+        target_id: String,
+        #[arg(long, value_name = "N", default_value_t = USUAL_TIMES)]
+        times: u32,
+        /// The right answer, for a trace that has none
+        #[arg(long, value_name = "TEXT")]
+        expected: Option<String>,
+    },
     /// Show an answer with its expected value and context, and suggest why it was wrong
     #[command(alias = "localize")]
     Localise {
@@ -45,6 +55,9 @@ pub enum Command {
     Review {
         /// The confident answers that failed in this run [default: production]
         run: Option<String>,
+        /// The answers that were drawn to calibrate this judge
+        #[arg(long, value_name = "JUDGE_ID", conflicts_with = "run")]
+        judge: Option<String>,
         /// With the items that are labelled or skipped
         #[arg(long)]
         all: bool,
@@ -152,12 +165,18 @@ impl Command {
                     present::wrong::document(&wrong, context.is_exporting())
                 })
             }
+            Self::Reproduce { target_id, times, expected } => {
+                let mut item = workbench.item(context.app(), &target_id)?;
+                item.expected = Trace::payload(&expected).or(item.expected);
+                let found = context.working(|progress| workbench.reproduce(&item, times, progress))?;
+                context.answer(&found, || present::wrong::reproduced(&found))
+            }
             Self::Localise { target_id } => {
                 let wrong = workbench.localise(context.app(), &target_id)?;
                 context.answer(&present::wrong::item_json(&wrong, None), || present::wrong::localised(&wrong))
             }
             Self::Fix(args) => fix(context, args),
-            Self::Review { run, all, limit } => review(context, run.as_deref(), all, limit),
+            Self::Review { run, judge, all, limit } => review(context, run, judge, all, limit),
             Self::Label(args) => label(context, args),
             Self::Override { target_id, criterion, corrected, reason, who } => {
                 let item = workbench.item(context.app(), &target_id)?;
@@ -192,7 +211,7 @@ fn fix(context: &Context, FixArgs { target_ids, cause, expected, dry_run }: FixA
     let request =
         FixRequest { target_ids: items.into_iter().map(|item| item.target_id).collect(), cause, expected };
     let fix = if dry_run { workbench.plan_fix(&app, &request) } else { workbench.fix(&app, &request) }?;
-    if !target_ids.is_empty() && fix.cases.is_empty() && !fix.left_out.is_empty() {
+    if !target_ids.is_empty() && fix.cases.is_empty() && fix.left_out.iter().any(|(_, why)| *why != Obstacle::Duplicate) {
         let hint = "Name one target, and give its right answer with --expected TEXT.";
         return Err(
             Error::new(format!("no case was made. {}", present::wrong::left_out(&fix).join(" "))).hint(hint)
@@ -201,19 +220,16 @@ fn fix(context: &Context, FixArgs { target_ids, cause, expected, dry_run }: FixA
     context.answer(&fix, || present::wrong::fixed(&fix))
 }
 
-fn review(context: &Context, run: Option<&str>, all: bool, limit: usize) -> Result<Exit> {
+fn review(context: &Context, run: Option<String>, judge: Option<String>, all: bool, limit: usize) -> Result<Exit> {
     let workbench = &context.workbench;
-    let queue = match run {
-        Some(run) => workbench.queue_of_run(&*context.run(
-            run,
-            &Reading::default().selection(&context.global),
-            Keep::Text,
-        )?),
-        None => workbench
-            .queue(context.app().map(|app| workbench.app(Some(app))).transpose()?.as_deref(), or_all(limit)),
+    let app = || context.app().map(|app| workbench.app(Some(app))).transpose();
+    let queue = match (run, judge) {
+        (Some(run), _) => workbench.queue_of_run(&*context.run(&run, &Reading::default().selection(&context.global), Keep::Text)?),
+        (_, Some(judge)) => workbench.drawn_queue(app()?.as_deref(), &judge).map(Queue::blinded),
+        _ => workbench.queue(app()?.as_deref(), or_all(limit)),
     }?;
     let older = if queue.more { " Older items are left out; --limit 0 takes them all." } else { "" };
-    print::note(&format!("{}.{older}", present::review::counts(&queue)));
+    print::note(&format!("{}.{older}", present::review::counts(queue.entries.iter().map(|entry| entry.status))));
     let entries =
         queue.entries.iter().filter(|entry| all || entry.status == ReviewStatus::Open).collect_vec();
     context.answer(&entries, || Document::of(present::review::queue_table(entries.iter().copied())))
@@ -224,7 +240,7 @@ fn label(context: &Context, args: LabelArgs) -> Result<Exit> {
     let target = args.target_id.map(|name| workbench.target(context.app(), &name)).transpose()?;
     let Some(((app, target_id), choice)) = target.clone().zip(args.label) else {
         let label = workbench.last_label(context.app(), labeller, target.as_ref().map(|own| &*own.1))?;
-        workbench.undo_label(&label)?;
+        workbench.label(label.undoing())?;
         return context.answer(&label, || {
             Document::default().sentence(format!("Undid {}", present::review::labelled(&label)))
         });

@@ -70,6 +70,22 @@ pub struct Label {
     pub recorded_at: Time,
 }
 
+impl Label {
+    /// With the present time and an id, so that it can be undone before it is stored.
+    #[must_use]
+    pub fn given_now(self) -> Self {
+        let at = Time::now();
+        let label_id = event_id(&(&self.target_id, self.app, self.labeller, self.label, &self.undoes, at));
+        Self { label_id, at, recorded_at: at, ..self }
+    }
+
+    /// The event after which the label or skip that stood before this one counts again.
+    #[must_use]
+    pub fn undoing(&self) -> Self {
+        Self { undoes: Some(self.label_id.clone()), label: None, cause: None, note: None, ..self.clone() }.given_now()
+    }
+}
+
 /// A judge at one model and rubric.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct JudgeVersion {

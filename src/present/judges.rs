@@ -13,6 +13,7 @@ use crate::{
     },
     model::{Cell, JudgeVersion, Table, Tone},
     stats::{Confusion, Rate},
+    workbench::judges::{draw::Draw, drift::{ANCHORS, Drift}, scoring::Scoring},
 };
 
 const PRINTED_MISSES: usize = 20;
@@ -68,8 +69,8 @@ pub fn table(calibrations: &[Calibration]) -> Table {
 }
 
 /// Why it has its status.
-fn verdict(calibration: &Calibration, thresholds: &Thresholds) -> String {
-    let Thresholds { judge_labels, judge_failures, judge_recall, judge_kappa, .. } = thresholds;
+fn verdict(calibration: &Calibration) -> String {
+    let Thresholds { judge_labels, judge_failures, judge_recall, judge_kappa, .. } = &calibration.thresholds;
     let bar = format!("fail recall from {} and kappa from {judge_kappa}", numbers::percent(*judge_recall));
     match calibration.status {
         JudgeStatus::Trusted => format!("It meets the bar: {bar}."),
@@ -83,7 +84,7 @@ fn verdict(calibration: &Calibration, thresholds: &Thresholds) -> String {
 }
 
 /// The status, the figures and the confusion table.
-pub fn summary(calibration: &Calibration, thresholds: &Thresholds) -> Document {
+pub fn summary(calibration: &Calibration) -> Document {
     let Calibration { judge, status, confusion, ceiling, disputes, .. } = calibration;
     let (agreement, recall) = (confusion.agreement(), confusion.fail_recall());
     let ceiling =
@@ -95,7 +96,7 @@ pub fn summary(calibration: &Calibration, thresholds: &Thresholds) -> Document {
             )
         });
     let sentences = [
-        Some(verdict(calibration, thresholds)),
+        Some(verdict(calibration)),
         (recall.total > 0).then(|| {
             format!(
                 "Fail recall {}, 95% interval {}.",
@@ -129,14 +130,14 @@ pub fn summary(calibration: &Calibration, thresholds: &Thresholds) -> Document {
         .table(Table::new("Confusion", &["targets", "judge passes", "judge fails"], rows), Layout::Section(2))
 }
 
-pub fn calibration(calibration: &Calibration, thresholds: &Thresholds) -> Document {
+pub fn calibration(calibration: &Calibration) -> Document {
     let row = |judged: &Judged| vec![(&judged.target_id).into(), judged.reason.as_ref().into()];
     let missed = Table::new(
         "Missed failures",
         &["target", "the judge's reasoning"],
         calibration.missed_failures().map(row),
     );
-    summary(calibration, thresholds).table(missed, Layout::Section(PRINTED_MISSES))
+    summary(calibration).table(missed, Layout::Section(PRINTED_MISSES))
 }
 
 pub fn comparison(VersionComparison { versions, shift }: &VersionComparison) -> Document {
@@ -165,4 +166,51 @@ pub fn comparison(VersionComparison { versions, shift }: &VersionComparison) -> 
 pub fn comparison_json(VersionComparison { versions, shift }: &VersionComparison) -> impl Serialize {
     let side = |(judge, confusion): (JudgeVersion, Confusion)| Figures::of(judge, confusion);
     serde_json::json!({ "before": side(versions[0]), "after": side(versions[1]), "shift": shift })
+}
+
+pub fn scoring(scoring: &Scoring) -> Vec<String> {
+    let cost = scoring.cost_usd.map(|usd| format!(", for {}", numbers::usd(usd))).unwrap_or_default();
+    let sentences = [
+        Some(format!("{} scored {}{cost}.", scoring.judge, plural(scoring.scored, "answer"))),
+        scoring.error.as_ref().map(|cause| format!("It gave no verdict on {}: {cause}", scoring.errors)),
+        (scoring.without_text > 0).then(|| format!("The workspace has no answer for {}.", plural(scoring.without_text, "labelled target"))),
+    ];
+    sentences.into_iter().flatten().collect()
+}
+
+pub fn drift(drift: &Drift) -> Document {
+    let Drift { shift, scoring: Scoring { judge, scored, .. }, .. } = drift;
+    let (headline, tone) = match (drift.drift, shift.paired) {
+        (true, _) => ("has drifted", Tone::Bad),
+        (false, 0) => ("is anchored", Tone::Good),
+        (false, _) => ("has not drifted", Tone::Good),
+    };
+    let moved = match shift.paired {
+        0 => "Later scorings of the same answers are set against this one.".into(),
+        paired => format!(
+            "Of {}, {} went from PASS to FAIL and {} from FAIL to PASS (p {}).",
+            plural(paired, "anchor"),
+            shift.lost.len(),
+            shift.gained.len(),
+            numbers::p_value(shift.p)
+        ),
+    };
+    let model = format!("The provider now reports {}, and reported {}.", some_of(&drift.models, 3), some_of(&drift.models_before, 3));
+    let next = format!("Check its calibration. `flipside judge drift {} --reset` accepts it as it is now.", judge.judge_id);
+    let few = format!("An anchor set should have {ANCHORS} labelled answers. It grows as more are labelled.");
+    let rows = [(&shift.lost, "PASS", "FAIL"), (&shift.gained, "FAIL", "PASS")].into_iter();
+    let rows = rows.flat_map(|(ids, was, is)| ids.iter().map(move |id| vec![id.into(), was.into(), is.into()]));
+    Document::default()
+        .heading(format!("{judge} {headline}"), Some(tone))
+        .sentence(moved)
+        .sentences(drift.model_changed.then_some(model), Some(Tone::Bad))
+        .sentences(drift.drift.then_some(next), None)
+        .sentences((scored + drift.scoring.errors < ANCHORS).then_some(few), Some(Tone::Warning))
+        .sentences(scoring(&drift.scoring), Some(Tone::Quiet))
+        .table(Table::new("Changed verdicts", &["target", "at first", "now"], rows), Layout::Section(ANCHORS))
+}
+
+pub fn drawn(draw: &Draw) -> Vec<String> {
+    let drawn = format!("Drew {} of {}.", plural(draw.drawn, "answer"), draw.app);
+    [drawn].into_iter().chain(draw.scoring.iter().flat_map(scoring)).collect()
 }

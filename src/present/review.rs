@@ -6,7 +6,7 @@ use super::numbers::count;
 use crate::{
     analysis::{labels::ReviewStatus, wrong::item::QueueReason},
     model::{Cell, Label, Override, Table, Tone, Verdict},
-    workbench::review::queue::{Entry, Queue},
+    workbench::review::queue::Entry,
 };
 
 pub fn verdict(verdict: Verdict) -> (&'static str, Tone) {
@@ -32,10 +32,14 @@ pub fn reason(reason: QueueReason) -> Cell {
 }
 
 /// "12 open, 1 skipped, 30 labelled".
-pub fn counts(queue: &Queue) -> String {
-    let statuses = [ReviewStatus::Open, ReviewStatus::Skipped, ReviewStatus::Labelled];
-    statuses.map(|status| format!("{} {}", count(queue.count(status)), <&str>::from(status))).join(", ")
+pub fn counts(statuses: impl Iterator<Item = ReviewStatus>) -> String {
+    let counts = statuses.counts();
+    let of = |status| format!("{} {}", count(counts.get(&status).copied().unwrap_or(0)), <&str>::from(status));
+    [ReviewStatus::Open, ReviewStatus::Skipped, ReviewStatus::Labelled].map(of).join(", ")
 }
+
+/// The place of the status among a queue's columns.
+pub const STATUS: usize = 2;
 
 pub fn queue_table<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Table {
     let row = |Entry { item, reason: why, status, .. }: &Entry| {

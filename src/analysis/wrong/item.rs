@@ -8,7 +8,7 @@ use super::{
     correctness,
     groups::Failure,
 };
-use crate::model::{JudgeVersion, Name, OnlineScore, Outcome, Payload, ScoredTrace, Time, Trace, Verdict};
+use crate::model::{GoldenCase, JudgeVersion, Name, OnlineScore, Outcome, Payload, ScoredTrace, Time, Trace, Verdict};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Item {
@@ -116,6 +116,21 @@ impl Item {
             (self.corrected, QueueReason::Corrected),
         ];
         reasons.into_iter().find_map(|(holds, reason)| holds.then_some(reason))
+    }
+
+    /// Whether the case is this item's own, or was made from it.
+    pub fn is_source_of(&self, case: &GoldenCase) -> bool {
+        self.case_id.map_or(case.target_id.as_ref() == Some(&self.target_id), |id| id == case.case_id)
+    }
+
+    /// What an operator can override: an answer's checked criteria and its fields, or with no fields, all of it.
+    pub fn correctable(&self) -> Vec<String> {
+        let Some(serde_json::Value::Object(fields)) = self.output.as_ref().and_then(Payload::structure) else {
+            return vec!["answer".into()];
+        };
+        let checked = self.scores.iter().filter(|score| score.judge.is_none()).sorted_by_key(|score| score.verdict != Verdict::Fail);
+        let criteria = checked.filter_map(|score| Some(score.criterion?.to_string())).filter(|_| self.case_id.is_some());
+        criteria.chain(fields.keys().cloned()).unique().collect()
     }
 
     pub fn failures(&self) -> impl Iterator<Item = &ItemScore> {

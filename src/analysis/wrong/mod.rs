@@ -4,6 +4,7 @@ pub mod cause;
 pub mod groups;
 pub mod item;
 pub mod overrides;
+pub mod reproduction;
 mod terms;
 
 use crate::model::{Attempt, OnlineScore, Outcome, Verdict};

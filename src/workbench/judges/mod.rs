@@ -1,7 +1,12 @@
 //! Judges' calibrations, and what a gate should say about them.
 
+pub mod draw;
+pub mod drift;
+pub mod scoring;
+
 use std::collections::BTreeMap;
 
+use foldhash::HashSet;
 use itertools::Itertools;
 use rayon::prelude::*;
 
@@ -13,15 +18,20 @@ use crate::{
         cases::ScoredRun,
         judges::{Calibration, JudgeDoubt, JudgeStatus, VersionComparison},
         labels::Labels,
-        online::report::{JudgeErrors, KnownErrors},
+        online::{days::Version, report::{JudgeErrors, KnownErrors}},
     },
-    model::{JudgeVerdict, JudgeVersion, Name},
+    model::{Check, CheckKind, JudgeVerdict, JudgeVersion, Label, Name, run_and_case},
     runner::scoring::Judge,
     store::Scope,
 };
 
 fn version_of(judge: &Judge) -> JudgeVersion {
     JudgeVersion { judge_id: judge.id().into(), judge_version: Some(judge.version().into()) }
+}
+
+/// A trace that several judges scored is counted under their joined names, which are no judge's.
+fn only_judge(Version { judge_id, judge_version, .. }: Version) -> Option<JudgeVersion> {
+    Some(JudgeVersion { judge_id: judge_id.filter(|id| !id.contains('+'))?, judge_version })
 }
 
 /// Of the named version among one judge's, or else of the newest.
@@ -35,47 +45,51 @@ fn position_of(versions: &[Calibration], name: Option<&str>) -> Result<usize> {
 }
 
 impl Workbench {
-    /// Each judge that `flipside.toml` defines, with its rubric's version. One that is defined wrongly
+    /// Each judge that `flipside.toml` defines, with the version that it gives its rubric. One that is defined wrongly
     /// is left out here, and says why when it is asked to score.
     pub fn configured_judges(&self) -> Vec<(JudgeVersion, Option<Name>)> {
         let judges = self.config.judges.keys().filter_map(|id| Judge::new(&self.config, id).ok());
-        judges.map(|judge| (version_of(&judge), Some(judge.rubric_version().into()))).collect()
+        let rubric = |judge: &Judge| self.config.judges[judge.id()].rubric_version.as_deref().map(Name::from);
+        judges.map(|judge| (version_of(&judge), rubric(&judge))).collect()
     }
 
-    /// Labels of all apps count; `app` only chooses the thresholds.
+    /// Labels of all apps count; `app` only chooses the thresholds, which otherwise are those of the judge's app.
     fn calibrations_of(
         &self,
         app: Option<&str>,
         is_wanted: impl Fn(JudgeVersion) -> bool,
     ) -> Result<Vec<Calibration>> {
-        let snapshot = self.store.snapshot()?;
-        let (labels, verdicts) =
-            rayon::join(|| self.labels(None), || snapshot.records::<JudgeVerdict>(&Scope::default()));
-        let (labels, mut verdicts) = (labels?, verdicts?);
-        verdicts.splice(0..0, self.verdicts_stored_after(&labels)?);
+        let labels = self.labels(None)?;
+        let verdicts = self.verdicts(&labels)?;
         let configured = self.configured_judges();
         let mut by_version: BTreeMap<JudgeVersion, Vec<&JudgeVerdict>> =
             configured.iter().map(|own| (own.0, Vec::new())).collect();
         verdicts.iter().for_each(|verdict| by_version.entry(verdict.judge()).or_default().push(verdict));
         by_version.retain(|&judge, _| is_wanted(judge));
 
-        let thresholds = self.judge_thresholds(app);
         let rubric = |judge| configured.iter().find(|own| own.0 == judge).and_then(|own| own.1);
-        let of_version = |(judge, verdicts): (JudgeVersion, Vec<_>)| {
-            Calibration::of(judge, rubric(judge), &verdicts, &labels, thresholds)
+        let of_version = |(judge, verdicts): (JudgeVersion, Vec<&JudgeVerdict>)| {
+            let only_app = verdicts.iter().map(|own| own.app.as_str()).filter(|app| !app.is_empty()).all_equal_value();
+            Calibration::of(judge, rubric(judge), &verdicts, &labels, self.judge_thresholds(app.or(only_app.ok())))
         };
         Ok(by_version.into_par_iter().map(of_version).collect())
     }
 
-    /// Of the runs that were imported after their labels.
-    fn verdicts_stored_after(&self, labels: &Labels) -> Result<Vec<JudgeVerdict>> {
+    /// Oldest first. A label brings its target's verdicts with it, unless the target was stored or
+    /// scored after it, and only then are runs and production searched.
+    fn verdicts(&self, labels: &Labels) -> Result<Vec<JudgeVerdict>> {
         let snapshot = self.store.snapshot()?;
-        let unplaced = labels.all().filter(|label| label.app.is_empty()).map(|label| &*label.target_id);
-        let is_stored = |id: &&str| crate::model::run_and_case(id).any(|(run, _)| snapshot.has_run(run));
-        Ok(self.known(None, &unplaced.unique().filter(is_stored).collect_vec())?.verdicts)
+        let stored: Vec<JudgeVerdict> = snapshot.records(&Scope::default())?;
+        let judged: HashSet<&String> = stored.iter().map(|own| &own.target_id).collect();
+        let is_of_a_run = |label: &Label| run_and_case(&label.target_id).any(|(run, _)| snapshot.has_run(run));
+        let unjudged = labels.all().filter(|label| !judged.contains(&label.target_id) && (label.app.is_empty() || !is_of_a_run(label)));
+        let by_app = unjudged.map(|label| (label.app, &*label.target_id)).into_group_map();
+        let search = |(app, ids): (Name, Vec<&str>)| self.known(Some(&*app).filter(|app| !app.is_empty()), &ids);
+        let found: Vec<_> = by_app.into_par_iter().map(search).collect::<Result<_>>()?;
+        Ok(found.into_iter().flat_map(|known| known.verdicts).sorted_by_key(|own| own.at).chain(stored).collect())
     }
 
-    pub fn judge_thresholds(&self, app: Option<&str>) -> &Thresholds {
+    fn judge_thresholds(&self, app: Option<&str>) -> &Thresholds {
         let only = self.config.apps.keys().exactly_one().ok().map(String::as_str);
         self.thresholds(app.or(only).unwrap_or_default())
     }
@@ -98,26 +112,22 @@ impl Workbench {
     /// judge, the newest version first.
     pub fn calibrations(&self, app: Option<&str>) -> Result<Vec<Calibration>> {
         let snapshot = self.store.snapshot()?;
-        let of_app = |app: String| snapshot.online_days(&app);
+        let of_app = |app: String| Ok((Name::from(&app), snapshot.online_days(&app)?));
         let (all, days) = rayon::join(
             || self.calibrations_of(app, |_| true),
             || snapshot.apps().into_par_iter().map(of_app).collect::<Result<Vec<_>>>(),
         );
         let mut all = all?;
-        let mut since = BTreeMap::new();
-        for day in days?.into_iter().flatten() {
-            let judge = day
-                .version
-                .judge_id
-                .map(|judge_id| JudgeVersion { judge_id, judge_version: day.version.judge_version });
-            if let Some(judge) = judge.filter(|&judge| all.iter().all(|own| own.judge != judge)) {
-                since.entry(judge).and_modify(|first| *first = day.day.min(*first)).or_insert(day.day);
+        for (of_app, days) in days? {
+            let first_days = days.iter().unique_by(|day| day.version.judge());
+            for (day, judge) in first_days.filter_map(|day| Some((day.day, only_judge(day.version)?))) {
+                let index = all.iter().position(|own| own.judge == judge).unwrap_or(all.len());
+                if index == all.len() {
+                    all.push(Calibration::of(judge, None, &[], &Labels::default(), self.judge_thresholds(app)));
+                }
+                all[index].apps.insert(of_app);
+                all[index].since = all[index].since.into_iter().chain([day]).min();
             }
-        }
-        for (judge, first) in since {
-            let unlabelled =
-                Calibration::of(judge, None, &[], &Labels::default(), self.judge_thresholds(app));
-            all.push(Calibration { since: Some(first), ..unlabelled });
         }
         let configured = self.configured_judges();
         let is_current = |judge| configured.iter().any(|own| own.0 == judge);
@@ -136,6 +146,15 @@ impl Workbench {
     ) -> Result<Calibration> {
         let mut versions = self.judge_versions(app, judge_id)?;
         Ok(versions.swap_remove(position_of(&versions, version)?))
+    }
+
+    /// The app that a judge is for: the one named, else the only one that it checks or has judged.
+    pub fn app_of_judge(&self, named: Option<&str>, judge_id: &str) -> Result<String> {
+        let names_it = |check: &Check| matches!(&check.kind, CheckKind::Judge { name } if name == judge_id);
+        let checked = self.config.apps.iter().filter(|(_, app)| app.checks.iter().any(names_it)).map(|(name, _)| Name::from(name));
+        let judged = self.judge_versions(named, judge_id)?.into_iter().flat_map(|own| own.apps);
+        let only = checked.chain(judged).all_equal_value().ok();
+        self.app(named.or(only.as_deref()))
     }
 
     /// With none named, `after` is the newest version and `before` the one before it.

@@ -10,7 +10,8 @@ use crate::{
         labels::{Consensus, Labels},
         wrong::{item::Item, overrides},
     },
-    model::{CaseSource, Cause, Check, CheckKind, GoldenCase, GoldenSet, Name, Override, Trace, Verdict},
+    import::fingerprint,
+    model::{CaseSource, Cause, Check, CheckKind, GoldenCase, GoldenSet, Name, Override, Payload, Trace, Verdict},
     workbench::{
         Workbench,
         golden::change::{GoldenChange, IfPresent},
@@ -32,6 +33,8 @@ pub struct FixRequest {
 pub enum Obstacle {
     NotStored,
     NoInput,
+    /// Another case has the same input and context.
+    Duplicate,
     /// Neither an expected value nor a judge could score it.
     NoExpected,
     /// The expected value was found to be wrong, and nobody gave the right one.
@@ -64,7 +67,7 @@ impl Workbench {
         let mut target_ids = request.target_ids.iter().map(String::as_str).unique().collect_vec();
         if target_ids.is_empty() {
             // What was added once is not proposed again, also when it has been retired since.
-            let added: HashSet<String> = self.store.snapshot()?.golden_targets(app)?;
+            let added = self.golden_targets(app)?;
             let is_failed = |id: &&str| labels.of(id, app).consensus() == Consensus::Majority(Verdict::Fail);
             let failed = labels.target_ids().filter(is_failed).filter(|id| !added.contains(*id));
             let in_set: HashSet<&String> = set.cases.iter().flat_map(|case| &case.target_id).collect();
@@ -111,13 +114,16 @@ impl Workbench {
         set: &GoldenSet,
         planned: &[GoldenCase],
     ) -> Result<GoldenCase, Obstacle> {
-        let is_it = |case: &&GoldenCase| match item.case_id {
-            Some(case_id) => case.case_id == case_id,
-            None => case.target_id.as_ref() == Some(&item.target_id),
-        };
+        let is_it = |case: &&GoldenCase| item.is_source_of(case);
         let known = planned.iter().rfind(is_it).or_else(|| set.cases.iter().find(is_it));
         if known.is_none() && item.input.is_none() {
             return Err(Obstacle::NoInput);
+        }
+        let content = |input: &Option<Payload>, context: &Option<Payload>| [input, context].map(|own| fingerprint(own.as_ref()));
+        let own = content(&item.input, &item.context);
+        let is_twin = |case: &GoldenCase| fingerprint(case.input.as_ref()) == own[0] && content(&case.input, &case.context) == own;
+        if known.is_none() && planned.iter().chain(&set.cases).any(is_twin) {
+            return Err(Obstacle::Duplicate);
         }
         // The set's own value may be newer than the run's, and a trace's overrides always start from its answer.
         let mut expected = known.and_then(|case| case.expected.clone()).or(item.expected.clone());
@@ -159,7 +165,7 @@ impl Workbench {
         };
         let judges = item.scores.iter().filter_map(|score| Some((score.judge?.judge_id, score.criterion)));
         judges
-            .filter(|(name, _)| self.configured_judges().iter().any(|(own, _)| own.judge_id == *name))
+            .filter(|(name, _)| self.config.judges.contains_key(name.as_str()))
             .unique()
             .map(check)
             .collect()

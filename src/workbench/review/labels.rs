@@ -71,24 +71,22 @@ impl Workbench {
 
     /// Stores a label, or with no verdict a skip, and gives it back with its id and times.
     pub fn label(&self, label: Label) -> Result<Label> {
-        if label.label == Some(Verdict::Error) {
-            return Err(Error::new("a label is PASS or FAIL"));
-        }
-        self.store.write(|transaction| {
-            let now = Time::now();
-            let note = label.note.as_deref().map(str::trim).filter(|note| !note.is_empty());
-            let note = note.map(|note| self.config.masking.text(note));
-            let mut label = Label { note, at: now, recorded_at: now, ..label };
-            label.label_id = event_id(&label);
-            self.store_labels(transaction, std::slice::from_mut(&mut label))?;
-            Ok(label)
-        })
+        let mut labels = [if label.label_id.is_empty() { label.given_now() } else { label }];
+        self.save_labels(&mut labels)?;
+        let [label] = labels;
+        Ok(label)
     }
 
-    /// The label or skip that stood before it counts again.
-    pub fn undo_label(&self, label: &Label) -> Result<()> {
-        let undoes = Some(label.label_id.clone());
-        self.label(Label { undoes, label: None, cause: None, note: None, ..label.clone() }).map(drop)
+    /// Stores events that have their ids, and masks their notes.
+    pub fn save_labels(&self, labels: &mut [Label]) -> Result<()> {
+        for label in &mut *labels {
+            if label.label == Some(Verdict::Error) {
+                return Err(Error::new("a label is PASS or FAIL"));
+            }
+            let note = label.note.as_deref().map(str::trim).filter(|note| !note.is_empty());
+            label.note = note.map(|note| self.config.masking.text(note));
+        }
+        self.store.write(|transaction| self.store_labels(transaction, labels)).map(drop)
     }
 
     /// The newest label or skip that this labeller made and has not undone.

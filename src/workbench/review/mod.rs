@@ -4,6 +4,7 @@ pub mod fix;
 mod import;
 pub mod labels;
 pub mod queue;
+pub mod reproduce;
 pub mod wrong;
 
 use std::collections::BTreeMap;

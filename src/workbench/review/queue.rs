@@ -9,7 +9,7 @@ use crate::{
     Result,
     analysis::{
         cases::ScoredRun,
-        labels::{Labels, ReviewStatus},
+        labels::{Labels, ReviewStatus, TargetLabels},
         wrong::item::{Item, QueueReason},
     },
     model::{Label, Name, Outcome},
@@ -33,8 +33,35 @@ pub struct Entry {
 
 impl Entry {
     pub fn of(item: Item, labels: &Labels) -> Self {
-        let own = labels.of(&item.target_id, &item.app);
-        Self { reason: item.queue_reason(), status: own.status(), labels: own.cloned(), item }
+        Self::with(labels.of(&item.target_id, &item.app), item)
+    }
+
+    /// As a labeller who must not be led sees it: with no verdict or flag but their own.
+    #[must_use]
+    pub fn blind_to_all_but(&self, labeller: Name) -> Self {
+        let labels = self.labels.iter().filter(|label| label.labeller == labeller).cloned().collect_vec();
+        let item = Item {
+            scores: Vec::new(),
+            thumbs_down: false,
+            escalated: false,
+            corrected: false,
+            failed: false,
+            incorrect: false,
+            // A trace has one only when its user corrected it.
+            expected: self.item.expected.clone().filter(|_| self.item.case_id.is_some()),
+            ..self.item.clone()
+        };
+        Self { item, reason: None, status: self.status_for(labeller), labels }
+    }
+
+    /// What only others have labelled is still open to a blind labeller.
+    pub fn status_for(&self, labeller: Name) -> ReviewStatus {
+        let is_theirs = self.labels.iter().any(|label| label.labeller == labeller);
+        if self.status == ReviewStatus::Labelled && !is_theirs { ReviewStatus::Open } else { self.status }
+    }
+
+    pub fn with(labels: TargetLabels, item: Item) -> Self {
+        Self { reason: item.queue_reason(), status: labels.status(), labels: labels.cloned(), item }
     }
 }
 
@@ -49,8 +76,10 @@ pub struct Queue {
 }
 
 impl Queue {
-    pub fn count(&self, status: ReviewStatus) -> usize {
-        self.entries.iter().filter(|entry| entry.status == status).count()
+    /// Without what judges, users and other labellers made of each answer.
+    #[must_use]
+    pub fn blinded(self) -> Self {
+        Self { entries: self.entries.iter().map(|entry| Entry { status: entry.status, ..entry.blind_to_all_but(Name::default()) }).collect(), ..self }
     }
 }
 
@@ -71,6 +100,12 @@ impl Workbench {
         entries
             .sort_by_key(|entry| (entry.status, entry.reason, !entry.item.confident, Reverse(entry.item.at)));
         Ok(Queue { entries, more, rubric_version: None })
+    }
+
+    /// Any targets, whether or not they are up for review.
+    pub fn queue_of(&self, target_ids: &[&str]) -> Result<Queue> {
+        let (labels, items) = (self.labels(None)?, self.items(None, target_ids)?);
+        Ok(Queue { entries: items.into_iter().map(|item| Entry::of(item, &labels)).collect(), ..Queue::default() })
     }
 
     /// A run's confident answers that failed.

@@ -114,6 +114,11 @@ fn is_listed(item: &Item, labels: &Labels) -> bool {
 }
 
 impl Workbench {
+    /// The targets that a golden case was made from.
+    pub fn golden_targets(&self, app: &str) -> Result<foldhash::HashSet<String>> {
+        self.store.snapshot()?.golden_targets(app)
+    }
+
     /// Any target, with its cause.
     pub fn localise(&self, app: Option<&str>, name: &str) -> Result<WrongItem> {
         let item = self.item(app, name)?;
@@ -131,14 +136,18 @@ impl Workbench {
 
     /// Of the app's newest full run, and the newest `limit` of production.
     pub fn wrong(&self, app: &str, limit: usize) -> Result<Wrong> {
+        self.wrong_with(app, self.newest_full_run(app)?, limit)
+    }
+
+    /// Of this run, and the newest `limit` of production.
+    pub fn wrong_with(&self, app: &str, run: Option<Arc<ScoredRun>>, limit: usize) -> Result<Wrong> {
         let labels = self.labels(Some(app))?;
-        let newest = self.newest_full_run(app)?;
         let (of_run, of_production) = rayon::join(
-            || newest.as_ref().map(|run| self.confident_failures(run, &labels)).transpose(),
+            || run.as_ref().map(|run| self.confident_failures(run, &labels)).transpose(),
             || self.wrong_in_production(app, limit, &labels),
         );
         let (mut items, more) = of_production?;
-        let run = newest.zip(of_run?).map(|(run, (accuracy, failures))| {
+        let run = run.zip(of_run?).map(|(run, (accuracy, failures))| {
             items.extend(failures);
             (run.id().into(), accuracy)
         });

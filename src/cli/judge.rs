@@ -64,25 +64,26 @@ impl Command {
             }
             Step::Calibration { judge_id, version } => {
                 let calibration = workbench.calibration(app, &judge_id, version.as_deref())?;
-                context.answer(&calibration, || {
-                    judges::calibration(&calibration)
-                })
+                context.answer(&calibration, || judges::calibration(&calibration))
             }
             Step::Draw { judge_id, size } => {
                 let app = workbench.app_of_judge(app, &judge_id)?;
-                let draw = context.working(|progress| workbench.draw_and_score(&app, &judge_id, size, progress))?;
+                let draw =
+                    context.working(|progress| workbench.draw_and_score(&app, &judge_id, size, progress))?;
                 context.answer(&draw, || {
-                    Document::default()
-                        .sentences(judges::drawn(&draw), None)
-                        .sentence(format!("Label them on the Judges screen. `flipside review --judge {judge_id}` lists them."))
+                    Document::default().sentences(judges::drawn(&draw), None).sentence(format!(
+                        "Label them on the Judges screen. `flipside review --judge {judge_id}` lists them."
+                    ))
                 })
             }
             Step::Score { judge_id } => {
-                let scoring = context.working(|progress| workbench.score_with_judge(app, &judge_id, progress))?;
+                let scoring =
+                    context.working(|progress| workbench.score_with_judge(app, &judge_id, progress))?;
                 context.answer(&scoring, || Document::default().sentences(judges::scoring(&scoring), None))
             }
             Step::Drift { judge_id, reset } => {
-                let drift = context.working(|progress| workbench.judge_drift(app, &judge_id, reset, progress))?;
+                let drift =
+                    context.working(|progress| workbench.judge_drift(app, &judge_id, reset, progress))?;
                 context.answer(&drift, || judges::drift(&drift))?;
                 Ok(Exit::of_check(!drift.drift))
             }

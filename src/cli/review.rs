@@ -18,7 +18,12 @@ use crate::{
     import::Keep,
     model::{Cause, Label, Name, Override, Trace, Verdict},
     present::{self, Document},
-    workbench::review::{fix::{FixRequest, Obstacle}, labels::default_labeller, queue::{Queue, USUAL_LIMIT}, reproduce::USUAL_TIMES},
+    workbench::review::{
+        fix::{FixRequest, Obstacle},
+        labels::default_labeller,
+        queue::{Queue, USUAL_LIMIT},
+        reproduce::USUAL_TIMES,
+    },
 };
 
 #[derive(Subcommand)]
@@ -211,7 +216,10 @@ fn fix(context: &Context, FixArgs { target_ids, cause, expected, dry_run }: FixA
     let request =
         FixRequest { target_ids: items.into_iter().map(|item| item.target_id).collect(), cause, expected };
     let fix = if dry_run { workbench.plan_fix(&app, &request) } else { workbench.fix(&app, &request) }?;
-    if !target_ids.is_empty() && fix.cases.is_empty() && fix.left_out.iter().any(|(_, why)| *why != Obstacle::Duplicate) {
+    if !target_ids.is_empty()
+        && fix.cases.is_empty()
+        && fix.left_out.iter().any(|(_, why)| *why != Obstacle::Duplicate)
+    {
         let hint = "Name one target, and give its right answer with --expected TEXT.";
         return Err(
             Error::new(format!("no case was made. {}", present::wrong::left_out(&fix).join(" "))).hint(hint)
@@ -220,16 +228,29 @@ fn fix(context: &Context, FixArgs { target_ids, cause, expected, dry_run }: FixA
     context.answer(&fix, || present::wrong::fixed(&fix))
 }
 
-fn review(context: &Context, run: Option<String>, judge: Option<String>, all: bool, limit: usize) -> Result<Exit> {
+fn review(
+    context: &Context,
+    run: Option<String>,
+    judge: Option<String>,
+    all: bool,
+    limit: usize,
+) -> Result<Exit> {
     let workbench = &context.workbench;
     let app = || context.app().map(|app| workbench.app(Some(app))).transpose();
     let queue = match (run, judge) {
-        (Some(run), _) => workbench.queue_of_run(&*context.run(&run, &Reading::default().selection(&context.global), Keep::Text)?),
+        (Some(run), _) => workbench.queue_of_run(&*context.run(
+            &run,
+            &Reading::default().selection(&context.global),
+            Keep::Text,
+        )?),
         (_, Some(judge)) => workbench.drawn_queue(app()?.as_deref(), &judge).map(Queue::blinded),
         _ => workbench.queue(app()?.as_deref(), or_all(limit)),
     }?;
     let older = if queue.more { " Older items are left out; --limit 0 takes them all." } else { "" };
-    print::note(&format!("{}.{older}", present::review::counts(queue.entries.iter().map(|entry| entry.status))));
+    print::note(&format!(
+        "{}.{older}",
+        present::review::counts(queue.entries.iter().map(|entry| entry.status))
+    ));
     let entries =
         queue.entries.iter().filter(|entry| all || entry.status == ReviewStatus::Open).collect_vec();
     context.answer(&entries, || Document::of(present::review::queue_table(entries.iter().copied())))

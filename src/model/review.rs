@@ -82,7 +82,8 @@ impl Label {
     /// The event after which the label or skip that stood before this one counts again.
     #[must_use]
     pub fn undoing(&self) -> Self {
-        Self { undoes: Some(self.label_id.clone()), label: None, cause: None, note: None, ..self.clone() }.given_now()
+        Self { undoes: Some(self.label_id.clone()), label: None, cause: None, note: None, ..self.clone() }
+            .given_now()
     }
 }
 

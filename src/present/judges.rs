@@ -13,7 +13,11 @@ use crate::{
     },
     model::{Cell, JudgeVersion, Table, Tone},
     stats::{Confusion, Rate},
-    workbench::judges::{draw::Draw, drift::{ANCHORS, Drift}, scoring::Scoring},
+    workbench::judges::{
+        draw::Draw,
+        drift::{ANCHORS, Drift},
+        scoring::Scoring,
+    },
 };
 
 const PRINTED_MISSES: usize = 20;
@@ -173,7 +177,9 @@ pub fn scoring(scoring: &Scoring) -> Vec<String> {
     let sentences = [
         Some(format!("{} scored {}{cost}.", scoring.judge, plural(scoring.scored, "answer"))),
         scoring.error.as_ref().map(|cause| format!("It gave no verdict on {}: {cause}", scoring.errors)),
-        (scoring.without_text > 0).then(|| format!("The workspace has no answer for {}.", plural(scoring.without_text, "labelled target"))),
+        (scoring.without_text > 0).then(|| {
+            format!("The workspace has no answer for {}.", plural(scoring.without_text, "labelled target"))
+        }),
     ];
     sentences.into_iter().flatten().collect()
 }
@@ -195,11 +201,19 @@ pub fn drift(drift: &Drift) -> Document {
             numbers::p_value(shift.p)
         ),
     };
-    let model = format!("The provider now reports {}, and reported {}.", some_of(&drift.models, 3), some_of(&drift.models_before, 3));
-    let next = format!("Check its calibration. `flipside judge drift {} --reset` accepts it as it is now.", judge.judge_id);
+    let model = format!(
+        "The provider now reports {}, and reported {}.",
+        some_of(&drift.models, 3),
+        some_of(&drift.models_before, 3)
+    );
+    let next = format!(
+        "Check its calibration. `flipside judge drift {} --reset` accepts it as it is now.",
+        judge.judge_id
+    );
     let few = format!("An anchor set should have {ANCHORS} labelled answers. It grows as more are labelled.");
     let rows = [(&shift.lost, "PASS", "FAIL"), (&shift.gained, "FAIL", "PASS")].into_iter();
-    let rows = rows.flat_map(|(ids, was, is)| ids.iter().map(move |id| vec![id.into(), was.into(), is.into()]));
+    let rows =
+        rows.flat_map(|(ids, was, is)| ids.iter().map(move |id| vec![id.into(), was.into(), is.into()]));
     Document::default()
         .heading(format!("{judge} {headline}"), Some(tone))
         .sentence(moved)

@@ -34,7 +34,8 @@ pub fn reason(reason: QueueReason) -> Cell {
 /// "12 open, 1 skipped, 30 labelled".
 pub fn counts(statuses: impl Iterator<Item = ReviewStatus>) -> String {
     let counts = statuses.counts();
-    let of = |status| format!("{} {}", count(counts.get(&status).copied().unwrap_or(0)), <&str>::from(status));
+    let of =
+        |status| format!("{} {}", count(counts.get(&status).copied().unwrap_or(0)), <&str>::from(status));
     [ReviewStatus::Open, ReviewStatus::Skipped, ReviewStatus::Labelled].map(of).join(", ")
 }
 

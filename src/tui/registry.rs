@@ -8,8 +8,10 @@ pub(super) const TABS: &[Tab] = &[
     Tab::of::<screens::Runs>(),
     Tab::of::<screens::Gate>(),
     Tab::of::<screens::Criteria>(),
+    Tab::of::<screens::Wrong>(),
     Tab::of::<screens::Online>(),
     Tab::of::<screens::Golden>(),
+    Tab::of::<screens::Judges>(),
     Tab::of::<screens::Sql>(),
 ];
 
@@ -22,6 +24,10 @@ pub(super) const VIEWS: &[Keymap] = &[
     Keymap::of::<screens::GoldenVersions>(),
     Keymap::of::<screens::GoldenChanges>(),
     Keymap::of::<screens::Search>(),
+    Keymap::of::<screens::Review>(),
+    Keymap::of::<screens::Reproduce>(),
+    Keymap::popup::<screens::Fix>(),
+    Keymap::popup::<screens::Overrides>(),
     Keymap::of::<screens::Traces>(),
     Keymap::of::<screens::Release>(),
     Keymap::of::<screens::Page>(),
@@ -36,6 +42,8 @@ pub(super) const VIEWS: &[Keymap] = &[
 #[rustfmt::skip]
 const FEATURES: &[Action<Subject>] = &[
     Action::new("I", "Copy the ids of the marked cases, or of the selected one", screens::copy_ids).unless(Subject::lacks_case),
+    Action::new("L", "Label the marked cases, or the selected one", screens::label_case).unless(Subject::lacks_case),
+    Action::new("O", "Override a field of the selected case, as an operator", screens::override_case).unless(Subject::lacks_case),
     Action::new("e", "Export this table, or the whole report", popups::Export::open).hint("export"),
     Action::new("E", "Copy this table as cells for a spreadsheet", popups::Export::copy),
 ];

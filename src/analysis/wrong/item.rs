@@ -8,7 +8,9 @@ use super::{
     correctness,
     groups::Failure,
 };
-use crate::model::{GoldenCase, JudgeVersion, Name, OnlineScore, Outcome, Payload, ScoredTrace, Time, Trace, Verdict};
+use crate::model::{
+    GoldenCase, JudgeVersion, Name, OnlineScore, Outcome, Payload, ScoredTrace, Time, Trace, Verdict,
+};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Item {
@@ -125,11 +127,17 @@ impl Item {
 
     /// What an operator can override: an answer's checked criteria and its fields, or with no fields, all of it.
     pub fn correctable(&self) -> Vec<String> {
-        let Some(serde_json::Value::Object(fields)) = self.output.as_ref().and_then(Payload::structure) else {
+        let Some(serde_json::Value::Object(fields)) = self.output.as_ref().and_then(Payload::structure)
+        else {
             return vec!["answer".into()];
         };
-        let checked = self.scores.iter().filter(|score| score.judge.is_none()).sorted_by_key(|score| score.verdict != Verdict::Fail);
-        let criteria = checked.filter_map(|score| Some(score.criterion?.to_string())).filter(|_| self.case_id.is_some());
+        let checked = self
+            .scores
+            .iter()
+            .filter(|score| score.judge.is_none())
+            .sorted_by_key(|score| score.verdict != Verdict::Fail);
+        let criteria =
+            checked.filter_map(|score| Some(score.criterion?.to_string())).filter(|_| self.case_id.is_some());
         criteria.chain(fields.keys().cloned()).unique().collect()
     }
 

@@ -98,7 +98,9 @@ impl Judges {
     }
 
     fn open(&mut self, cx: &mut Context) {
-        self.selected().into_iter().for_each(|own| cx.open(Review::new(Source::Disagreements(own.calibration.clone()))));
+        self.selected()
+            .into_iter()
+            .for_each(|own| cx.open(Review::new(Source::Disagreements(own.calibration.clone()))));
     }
 
     fn label(&mut self, cx: &mut Context) {
@@ -121,11 +123,19 @@ impl Judges {
     }
 
     /// Asks first, since a judge's calls cost money.
-    fn start(&self, cx: &mut Context, question: String, verb: &str, work: fn(&Workbench, Name, Option<&str>, &Progress) -> Result<Done>) {
+    fn start(
+        &self,
+        cx: &mut Context,
+        question: String,
+        verb: &str,
+        work: fn(&Workbench, Name, Option<&str>, &Progress) -> Result<Done>,
+    ) {
         let (judge_id, app) = (self.judge_id(), cx.session.app().map(String::from));
         cx.open(Confirm::new(question, verb, move |cx| {
             cx.with_screen(move |screen: &mut Self, cx| {
-                screen.work.start(cx, move |workbench, progress| work(workbench, judge_id, app.as_deref(), progress));
+                screen.work.start(cx, move |workbench, progress| {
+                    work(workbench, judge_id, app.as_deref(), progress)
+                });
             });
         }));
     }
@@ -141,7 +151,10 @@ impl Judges {
     }
 
     fn score(&mut self, cx: &mut Context) {
-        let question = format!("Call {} for each labelled answer that its present version has not scored?", self.judge_id());
+        let question = format!(
+            "Call {} for each labelled answer that its present version has not scored?",
+            self.judge_id()
+        );
         self.start(cx, question, "score", |workbench, judge_id, _, progress| {
             let scoring = workbench.score_with_judge(None, &judge_id, progress)?;
             Ok(Done { headline: judges::scoring(&scoring).join(" "), report: None })
@@ -152,7 +165,10 @@ impl Judges {
         let question = format!("Call {} for each answer of its anchor set?", self.judge_id());
         self.start(cx, question, "score", |workbench, judge_id, _, progress| {
             let report = judges::drift(&workbench.judge_drift(None, &judge_id, false, progress)?);
-            Ok(Done { headline: "The anchor set is scored.".into(), report: Some(Arc::new(Document::from(&report))) })
+            Ok(Done {
+                headline: "The anchor set is scored.".into(),
+                report: Some(Arc::new(Document::from(&report))),
+            })
         });
     }
 }
@@ -175,7 +191,9 @@ impl Screen for Judges {
     }
 
     fn update(&mut self, cx: &mut Context) {
-        if let Some((versions, rows)) = self.load.poll(cx, cx.session.revision, |_, workbench, _| load(workbench)) {
+        if let Some((versions, rows)) =
+            self.load.poll(cx, cx.session.revision, |_, workbench, _| load(workbench))
+        {
             if self.versions.is_empty() {
                 self.list = List::new("version");
                 self.list.when_empty(
@@ -205,7 +223,8 @@ impl Screen for Judges {
             return;
         }
         let most = area.height.saturating_sub(SUMMARY_ROWS).max(area.height / 3);
-        let height = if self.summarised.is_some() { self.list.wanted_height().min(most) } else { area.height };
+        let height =
+            if self.summarised.is_some() { self.list.wanted_height().min(most) } else { area.height };
         let [list, summary] = Layout::vertical([Constraint::Length(height), Constraint::Fill(1)]).areas(area);
         self.list.draw(list, buffer, widgets::title("Judges against people"));
         self.summary.draw(summary, buffer, [Line::default()]);

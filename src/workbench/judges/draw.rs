@@ -9,7 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::scoring::Scoring;
 use crate::{
     Error, Progress, Result,
-    analysis::{judges::Calibration, wrong::item::{Item, ItemScore}},
+    analysis::{
+        judges::Calibration,
+        wrong::item::{Item, ItemScore},
+    },
     model::{Outcome, Pick, Purpose, ScoredTrace, Time, Trace, case_target, event_id},
     runner::scoring::Judge,
     store::{Record, Scope, online::TraceFilter},
@@ -47,10 +50,25 @@ impl Workbench {
     }
 
     /// By default, as many as a calibration takes. A judge that is configured scores them, which calls its model.
-    pub fn draw_and_score(&self, app: &str, judge_id: &str, size: Option<NonZeroUsize>, progress: &Progress) -> Result<Draw> {
-        let judge = self.config.judges.contains_key(judge_id).then(|| Judge::new(&self.config, judge_id)).transpose()?;
+    pub fn draw_and_score(
+        &self,
+        app: &str,
+        judge_id: &str,
+        size: Option<NonZeroUsize>,
+        progress: &Progress,
+    ) -> Result<Draw> {
+        let judge = self
+            .config
+            .judges
+            .contains_key(judge_id)
+            .then(|| Judge::new(&self.config, judge_id))
+            .transpose()?;
         judge.iter().try_for_each(Judge::check_ready)?;
-        let drawn = self.draw_for_judge(app, judge_id, size.map_or(self.thresholds(app).judge_labels, NonZeroUsize::get))?;
+        let drawn = self.draw_for_judge(
+            app,
+            judge_id,
+            size.map_or(self.thresholds(app).judge_labels, NonZeroUsize::get),
+        )?;
         let scoring = judge.map(|_| self.score_with_judge(Some(app), judge_id, progress)).transpose();
         let hint = format!("The answers are drawn. `flipside judge score {judge_id}` scores them.");
         Ok(Draw { app: app.into(), drawn, scoring: scoring.map_err(|error| error.hint(hint))? })
@@ -62,11 +80,17 @@ impl Workbench {
     fn draw_for_judge(&self, app: &str, judge_id: &str, size: usize) -> Result<usize> {
         let judge = self.calibration(Some(app), judge_id, None)?.judge;
         let (labels, picks) = (self.labels(Some(app))?, self.picks(Some(app), judge_id)?);
-        let mut taken: HashSet<String> = labels.target_ids().map(Into::into).chain(picks.into_iter().map(|pick| pick.target_id)).collect();
-        let [flagged, others, of_run] = self.pools(app, size.saturating_mul(POOL).saturating_add(taken.len()))?;
+        let mut taken: HashSet<String> =
+            labels.target_ids().map(Into::into).chain(picks.into_iter().map(|pick| pick.target_id)).collect();
+        let [flagged, others, of_run] =
+            self.pools(app, size.saturating_mul(POOL).saturating_add(taken.len()))?;
         let mut drawn = Vec::new();
         for (pool, up_to) in [(&flagged, size / 2), (&others, size), (&flagged, size), (&of_run, size)] {
-            let fresh = pool.iter().filter(|id| !taken.contains(*id)).unique().sorted_by_cached_key(|id| shuffled(id));
+            let fresh = pool
+                .iter()
+                .filter(|id| !taken.contains(*id))
+                .unique()
+                .sorted_by_cached_key(|id| shuffled(id));
             drawn.extend(fresh.take(up_to - drawn.len()).cloned());
             taken.extend(drawn.iter().cloned());
         }
@@ -96,8 +120,12 @@ impl Workbench {
         }
         let (snapshot, scope) = (self.store.snapshot()?, Scope::app(app));
         let ids = |traces: Vec<ScoredTrace>, is_flagged: bool| {
-            let with_text = traces.into_iter().map(|found| found.trace).filter(|trace| trace.output.is_some());
-            with_text.filter(|trace| trace.is_flagged() == is_flagged).map(|trace| trace.trace_id).collect_vec()
+            let with_text =
+                traces.into_iter().map(|found| found.trace).filter(|trace| trace.output.is_some());
+            with_text
+                .filter(|trace| trace.is_flagged() == is_flagged)
+                .map(|trace| trace.trace_id)
+                .collect_vec()
         };
         let flagged = ids(snapshot.suspect_traces(&scope, size)?, true);
         let sampled = snapshot.sampled_traces(&scope, &TraceFilter::default(), size)?;
@@ -107,7 +135,12 @@ impl Workbench {
         if others.len() < size {
             let newest = snapshot.segments(Trace::TABLE, &scope).map(|segment| segment.contents.last).max();
             let recent = Scope { since: newest.map(|at| at.plus_days(-POOL_DAYS)), ..scope };
-            others.extend(snapshot.columns_of::<Trace, Id>(&recent, Some(&["trace_id"]))?.into_iter().map(|row| row.trace_id));
+            others.extend(
+                snapshot
+                    .columns_of::<Trace, Id>(&recent, Some(&["trace_id"]))?
+                    .into_iter()
+                    .map(|row| row.trace_id),
+            );
         }
         let of_run = self.newest_full_run(app)?.map(|run| {
             let answered = run.cases.iter().filter(|case| case.tally.outcome() != Outcome::Error);
@@ -121,11 +154,16 @@ impl Workbench {
         let rubric_version = self.calibration(app, judge_id, None)?.rubric_version;
         let (labels, picks) = (self.labels(app)?, self.picks(app, judge_id)?);
         let mut items = Vec::new();
-        for (app, picks) in picks.iter().filter(|pick| pick.purpose == Purpose::Calibration).into_group_map_by(|pick| pick.app) {
+        for (app, picks) in picks
+            .iter()
+            .filter(|pick| pick.purpose == Purpose::Calibration)
+            .into_group_map_by(|pick| pick.app)
+        {
             items.extend(self.items(Some(&app), &picks.iter().map(|pick| &*pick.target_id).collect_vec())?);
         }
         items.sort_by_cached_key(|item| shuffled(&item.target_id));
-        let entry = |item: Item| Entry::with(labels.of(&item.target_id, &item.app).for_rubric(rubric_version), item);
+        let entry =
+            |item: Item| Entry::with(labels.of(&item.target_id, &item.app).for_rubric(rubric_version), item);
         Ok(Queue { entries: items.into_iter().map(entry).collect(), more: false, rubric_version })
     }
 
@@ -134,11 +172,21 @@ impl Workbench {
         let judged = calibration.judged.iter().filter(|own| own.label != own.verdict);
         let judged = judged.sorted_by_key(|own| !own.is_missed_failure()).collect_vec();
         let app = judged.iter().map(|own| own.app).all_equal_value().ok().filter(|app| !app.is_empty());
-        let (labels, ids) = (self.labels(app.as_deref())?, judged.iter().map(|own| &*own.target_id).collect_vec());
-        let mut stored = self.items(app.as_deref(), &ids)?.into_iter().into_group_map_by(|item| item.target_id.clone());
+        let (labels, ids) =
+            (self.labels(app.as_deref())?, judged.iter().map(|own| &*own.target_id).collect_vec());
+        let mut stored =
+            self.items(app.as_deref(), &ids)?.into_iter().into_group_map_by(|item| item.target_id.clone());
         let entries = judged.into_iter().map(|own| {
-            let found = stored.remove(&own.target_id).into_iter().flatten().find(|item| own.app.is_empty() || item.app == own.app);
-            let item = found.unwrap_or_else(|| Item { target_id: own.target_id.clone(), app: own.app, ..Item::default() });
+            let found = stored
+                .remove(&own.target_id)
+                .into_iter()
+                .flatten()
+                .find(|item| own.app.is_empty() || item.app == own.app);
+            let item = found.unwrap_or_else(|| Item {
+                target_id: own.target_id.clone(),
+                app: own.app,
+                ..Item::default()
+            });
             let score = ItemScore {
                 criterion: None,
                 verdict: own.verdict,

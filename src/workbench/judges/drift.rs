@@ -31,7 +31,13 @@ pub struct Drift {
 
 impl Workbench {
     /// It calls the judge's model. `reset` makes this scoring the one that later ones are set against.
-    pub fn judge_drift(&self, app: Option<&str>, judge_id: &str, reset: bool, progress: &Progress) -> Result<Drift> {
+    pub fn judge_drift(
+        &self,
+        app: Option<&str>,
+        judge_id: &str,
+        reset: bool,
+        progress: &Progress,
+    ) -> Result<Drift> {
         let judge = Judge::new(&self.config, judge_id)?;
         let version = version_of(&judge);
         let mut picks = self.picks(app, judge_id)?;
@@ -41,23 +47,33 @@ impl Workbench {
         let scoring = self.score_items(&judge, &items, progress, |_| Ok(()))?;
         if scoring.errors as f64 > self.judge_thresholds(app).max_unscored * items.len() as f64 {
             let cause = scoring.error.unwrap_or_default();
-            return Err(Error::new(format!("{judge_id} gave no verdict on {} of {} anchors: {cause}", scoring.errors, items.len()))
-                .hint("That is too many to tell drift. Try again."));
+            return Err(Error::new(format!(
+                "{judge_id} gave no verdict on {} of {} anchors: {cause}",
+                scoring.errors,
+                items.len()
+            ))
+            .hint("That is too many to tell drift. Try again."));
         }
 
         // A target that this version had scored before it became an anchor keeps that verdict as its first.
         let calibration = self.calibration(app, judge_id, version.judge_version.as_deref())?;
-        let earlier: HashMap<&str, Verdict> = calibration.judged.iter().map(|own| (&*own.target_id, own.verdict)).collect();
-        let first = |id: &str| anchored.get(id).and_then(|pick| pick.verdict).or(earlier.get(id).copied()).filter(|_| !reset);
+        let earlier: HashMap<&str, Verdict> =
+            calibration.judged.iter().map(|own| (&*own.target_id, own.verdict)).collect();
+        let first = |id: &str| {
+            anchored.get(id).and_then(|pick| pick.verdict).or(earlier.get(id).copied()).filter(|_| !reset)
+        };
         let shift = Shift::of(scoring.verdicts.iter().filter_map(|(now, _)| {
             Some((&*now.target_id, first(&now.target_id)? == Verdict::Pass, now.verdict == Verdict::Pass))
         }));
-        let models_before = anchored.values().filter_map(|pick| pick.model).filter(|_| !reset).sorted().dedup().collect_vec();
+        let models_before =
+            anchored.values().filter_map(|pick| pick.model).filter(|_| !reset).sorted().dedup().collect_vec();
         let models = scoring.verdicts.iter().filter_map(|&(_, model)| model).sorted().dedup().collect_vec();
-        let model_changed = !models_before.is_empty() && models.iter().any(|model| !models_before.contains(model));
+        let model_changed =
+            !models_before.is_empty() && models.iter().any(|model| !models_before.contains(model));
 
         let at = Time::now();
-        let unanchored = scoring.verdicts.iter().filter(|(now, _)| reset || !anchored.contains_key(&*now.target_id));
+        let unanchored =
+            scoring.verdicts.iter().filter(|(now, _)| reset || !anchored.contains_key(&*now.target_id));
         let new = unanchored.map(|(now, model)| Pick {
             target_id: now.target_id.clone(),
             app: now.app,
@@ -72,7 +88,14 @@ impl Workbench {
             transaction.append(&scoring.verdicts.iter().map(|(verdict, _)| verdict.clone()).collect_vec())?;
             transaction.append(&new.collect_vec())
         })?;
-        Ok(Drift { drift: shift.is_beyond_noise() || model_changed, shift, models_before, models, model_changed, scoring })
+        Ok(Drift {
+            drift: shift.is_beyond_noise() || model_changed,
+            shift,
+            models_before,
+            models,
+            model_changed,
+            scoring,
+        })
     }
 
     /// Those that are anchors already, topped up with labelled answers: failures and passes by turns.
@@ -84,10 +107,17 @@ impl Workbench {
         let (labels, unscored) = (self.labels(app)?, self.targets_to_score(app, judge_id)?);
         let judged = self.calibration(app, judge_id, None)?.judged;
         let candidates = judged.iter().map(|own| &*own.target_id).chain(unscored.iter().map(String::as_str));
-        let candidates = candidates.unique().filter(|id| !anchored.contains(id)).sorted_by_cached_key(|id| shuffled(id)).collect_vec();
+        let candidates = candidates
+            .unique()
+            .filter(|id| !anchored.contains(id))
+            .sorted_by_cached_key(|id| shuffled(id))
+            .collect_vec();
         let [failures, passes] = [Verdict::Fail, Verdict::Pass].map(|label| {
             let labels = &labels;
-            candidates.iter().copied().filter(move |id| labels.of(id, "").consensus() == Consensus::Majority(label))
+            candidates
+                .iter()
+                .copied()
+                .filter(move |id| labels.of(id, "").consensus() == Consensus::Majority(label))
         });
         let mut by_turns = failures.interleave(passes).peekable();
         while items.len() < ANCHORS && by_turns.peek().is_some() {

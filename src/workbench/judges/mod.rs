@@ -18,7 +18,10 @@ use crate::{
         cases::ScoredRun,
         judges::{Calibration, JudgeDoubt, JudgeStatus, VersionComparison},
         labels::Labels,
-        online::{days::Version, report::{JudgeErrors, KnownErrors}},
+        online::{
+            days::Version,
+            report::{JudgeErrors, KnownErrors},
+        },
     },
     model::{Check, CheckKind, JudgeVerdict, JudgeVersion, Label, Name, run_and_case},
     runner::scoring::Judge,
@@ -69,8 +72,15 @@ impl Workbench {
 
         let rubric = |judge| configured.iter().find(|own| own.0 == judge).and_then(|own| own.1);
         let of_version = |(judge, verdicts): (JudgeVersion, Vec<&JudgeVerdict>)| {
-            let only_app = verdicts.iter().map(|own| own.app.as_str()).filter(|app| !app.is_empty()).all_equal_value();
-            Calibration::of(judge, rubric(judge), &verdicts, &labels, self.judge_thresholds(app.or(only_app.ok())))
+            let only_app =
+                verdicts.iter().map(|own| own.app.as_str()).filter(|app| !app.is_empty()).all_equal_value();
+            Calibration::of(
+                judge,
+                rubric(judge),
+                &verdicts,
+                &labels,
+                self.judge_thresholds(app.or(only_app.ok())),
+            )
         };
         Ok(by_version.into_par_iter().map(of_version).collect())
     }
@@ -81,12 +91,21 @@ impl Workbench {
         let snapshot = self.store.snapshot()?;
         let stored: Vec<JudgeVerdict> = snapshot.records(&Scope::default())?;
         let judged: HashSet<&String> = stored.iter().map(|own| &own.target_id).collect();
-        let is_of_a_run = |label: &Label| run_and_case(&label.target_id).any(|(run, _)| snapshot.has_run(run));
-        let unjudged = labels.all().filter(|label| !judged.contains(&label.target_id) && (label.app.is_empty() || !is_of_a_run(label)));
+        let is_of_a_run =
+            |label: &Label| run_and_case(&label.target_id).any(|(run, _)| snapshot.has_run(run));
+        let unjudged = labels.all().filter(|label| {
+            !judged.contains(&label.target_id) && (label.app.is_empty() || !is_of_a_run(label))
+        });
         let by_app = unjudged.map(|label| (label.app, &*label.target_id)).into_group_map();
-        let search = |(app, ids): (Name, Vec<&str>)| self.known(Some(&*app).filter(|app| !app.is_empty()), &ids);
+        let search =
+            |(app, ids): (Name, Vec<&str>)| self.known(Some(&*app).filter(|app| !app.is_empty()), &ids);
         let found: Vec<_> = by_app.into_par_iter().map(search).collect::<Result<_>>()?;
-        Ok(found.into_iter().flat_map(|known| known.verdicts).sorted_by_key(|own| own.at).chain(stored).collect())
+        Ok(found
+            .into_iter()
+            .flat_map(|known| known.verdicts)
+            .sorted_by_key(|own| own.at)
+            .chain(stored)
+            .collect())
     }
 
     fn judge_thresholds(&self, app: Option<&str>) -> &Thresholds {
@@ -123,7 +142,13 @@ impl Workbench {
             for (day, judge) in first_days.filter_map(|day| Some((day.day, only_judge(day.version)?))) {
                 let index = all.iter().position(|own| own.judge == judge).unwrap_or(all.len());
                 if index == all.len() {
-                    all.push(Calibration::of(judge, None, &[], &Labels::default(), self.judge_thresholds(app)));
+                    all.push(Calibration::of(
+                        judge,
+                        None,
+                        &[],
+                        &Labels::default(),
+                        self.judge_thresholds(app),
+                    ));
                 }
                 all[index].apps.insert(of_app);
                 all[index].since = all[index].since.into_iter().chain([day]).min();
@@ -151,7 +176,12 @@ impl Workbench {
     /// The app that a judge is for: the one named, else the only one that it checks or has judged.
     pub fn app_of_judge(&self, named: Option<&str>, judge_id: &str) -> Result<String> {
         let names_it = |check: &Check| matches!(&check.kind, CheckKind::Judge { name } if name == judge_id);
-        let checked = self.config.apps.iter().filter(|(_, app)| app.checks.iter().any(names_it)).map(|(name, _)| Name::from(name));
+        let checked = self
+            .config
+            .apps
+            .iter()
+            .filter(|(_, app)| app.checks.iter().any(names_it))
+            .map(|(name, _)| Name::from(name));
         let judged = self.judge_versions(named, judge_id)?.into_iter().flat_map(|own| own.apps);
         let only = checked.chain(judged).all_equal_value().ok();
         self.app(named.or(only.as_deref()))

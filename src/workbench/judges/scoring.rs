@@ -66,22 +66,31 @@ impl Workbench {
         let mut verdicts = self.verdicts(&labels)?;
         verdicts.retain(|own| own.judge_id == judge_id);
         let picks = self.picks(app, judge_id)?;
-        let apps: HashSet<Name> = verdicts.iter().map(|own| own.app).chain(picks.iter().map(|own| own.app)).collect();
-        let is_its_app = |own: Name| app.is_some() || apps.is_empty() || own.is_empty() || apps.contains(&own);
+        let apps: HashSet<Name> =
+            verdicts.iter().map(|own| own.app).chain(picks.iter().map(|own| own.app)).collect();
+        let is_its_app =
+            |own: Name| app.is_some() || apps.is_empty() || own.is_empty() || apps.contains(&own);
         let decided = verdicts.iter().filter(|own| own.judge() == judge && own.verdict != Verdict::Error);
         let scored: HashSet<&String> = decided.map(|own| &own.target_id).collect();
-        let labelled = labels.all().filter(|own| own.label.is_some() && is_its_app(own.app)).map(|own| &own.target_id);
+        let labelled =
+            labels.all().filter(|own| own.label.is_some() && is_its_app(own.app)).map(|own| &own.target_id);
         let wanted = labelled.chain(picks.iter().map(|own| &own.target_id));
         Ok(wanted.filter(|id| !scored.contains(id)).sorted().dedup().cloned().collect())
     }
 
     /// Scores [`Workbench::targets_to_score`]. It calls the judge's model.
-    pub fn score_with_judge(&self, app: Option<&str>, judge_id: &str, progress: &Progress) -> Result<Scoring> {
+    pub fn score_with_judge(
+        &self,
+        app: Option<&str>,
+        judge_id: &str,
+        progress: &Progress,
+    ) -> Result<Scoring> {
         let target_ids = self.targets_to_score(app, judge_id)?;
         let items = self.answers(app, &target_ids.iter().map(String::as_str).collect_vec())?;
-        let scoring = self.score_items(&Judge::new(&self.config, judge_id)?, &items, progress, |verdicts| {
-            self.store.write(|transaction| transaction.append(&verdicts)).map(drop)
-        })?;
+        let scoring =
+            self.score_items(&Judge::new(&self.config, judge_id)?, &items, progress, |verdicts| {
+                self.store.write(|transaction| transaction.append(&verdicts)).map(drop)
+            })?;
         Ok(Scoring { without_text: target_ids.len().saturating_sub(items.len()), ..scoring })
     }
 
@@ -102,10 +111,12 @@ impl Workbench {
         for (app, items) in items.iter().into_group_map_by(|item| item.app) {
             for some in items.chunks(STORED_AT_ONCE) {
                 let answers = some.iter().map(|item| self.to_judge(item, judge)).collect_vec();
-                let (graded, before) = (self.score_outputs(&app, &answers, progress)?, scoring.verdicts.len());
+                let (graded, before) =
+                    (self.score_outputs(&app, &answers, progress)?, scoring.verdicts.len());
                 some.iter().zip(graded).for_each(|(item, graded)| scoring.add(item, graded));
                 if let (0, Some(cause)) = (scoring.scored, &scoring.error) {
-                    return Err(Error::new(format!("{} gave no verdict: {cause}", judge.id())).hint("Nothing was stored."));
+                    return Err(Error::new(format!("{} gave no verdict: {cause}", judge.id()))
+                        .hint("Nothing was stored."));
                 }
                 keep(scoring.verdicts[before..].iter().map(|(verdict, _)| verdict.clone()).collect())?;
             }
@@ -117,8 +128,10 @@ impl Workbench {
     /// would not have in production.
     fn to_judge(&self, item: &Item, judge: &Judge) -> (GoldenCase, Response) {
         let names_it = |check: &Check| matches!(&check.kind, CheckKind::Judge { name } if name == judge.id());
-        let candidates = [self.judge_checks(item), self.config.app(&item.app).checks.clone(), vec![judge.check()]];
-        let mut its_own = candidates.into_iter().map(|checks| checks.into_iter().filter(names_it).collect_vec());
+        let candidates =
+            [self.judge_checks(item), self.config.app(&item.app).checks.clone(), vec![judge.check()]];
+        let mut its_own =
+            candidates.into_iter().map(|checks| checks.into_iter().filter(names_it).collect_vec());
         let case = GoldenCase {
             input: item.input.clone(),
             context: item.context.clone(),
@@ -126,6 +139,9 @@ impl Workbench {
             checks: its_own.find(|checks| !checks.is_empty()).unwrap_or_default(),
             ..GoldenCase::default()
         };
-        (case, Response { output: item.output.clone(), context: item.retrieved.clone(), ..Response::default() })
+        (
+            case,
+            Response { output: item.output.clone(), context: item.retrieved.clone(), ..Response::default() },
+        )
     }
 }

@@ -11,7 +11,9 @@ use crate::{
         wrong::{item::Item, overrides},
     },
     import::fingerprint,
-    model::{CaseSource, Cause, Check, CheckKind, GoldenCase, GoldenSet, Name, Override, Payload, Trace, Verdict},
+    model::{
+        CaseSource, Cause, Check, CheckKind, GoldenCase, GoldenSet, Name, Override, Payload, Trace, Verdict,
+    },
     workbench::{
         Workbench,
         golden::change::{GoldenChange, IfPresent},
@@ -119,9 +121,13 @@ impl Workbench {
         if known.is_none() && item.input.is_none() {
             return Err(Obstacle::NoInput);
         }
-        let content = |input: &Option<Payload>, context: &Option<Payload>| [input, context].map(|own| fingerprint(own.as_ref()));
+        let content = |input: &Option<Payload>, context: &Option<Payload>| {
+            [input, context].map(|own| fingerprint(own.as_ref()))
+        };
         let own = content(&item.input, &item.context);
-        let is_twin = |case: &GoldenCase| fingerprint(case.input.as_ref()) == own[0] && content(&case.input, &case.context) == own;
+        let is_twin = |case: &GoldenCase| {
+            fingerprint(case.input.as_ref()) == own[0] && content(&case.input, &case.context) == own
+        };
         if known.is_none() && planned.iter().chain(&set.cases).any(is_twin) {
             return Err(Obstacle::Duplicate);
         }

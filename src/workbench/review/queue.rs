@@ -79,7 +79,14 @@ impl Queue {
     /// Without what judges, users and other labellers made of each answer.
     #[must_use]
     pub fn blinded(self) -> Self {
-        Self { entries: self.entries.iter().map(|entry| Entry { status: entry.status, ..entry.blind_to_all_but(Name::default()) }).collect(), ..self }
+        Self {
+            entries: self
+                .entries
+                .iter()
+                .map(|entry| Entry { status: entry.status, ..entry.blind_to_all_but(Name::default()) })
+                .collect(),
+            ..self
+        }
     }
 }
 
@@ -105,7 +112,10 @@ impl Workbench {
     /// Any targets, whether or not they are up for review.
     pub fn queue_of(&self, target_ids: &[&str]) -> Result<Queue> {
         let (labels, items) = (self.labels(None)?, self.items(None, target_ids)?);
-        Ok(Queue { entries: items.into_iter().map(|item| Entry::of(item, &labels)).collect(), ..Queue::default() })
+        Ok(Queue {
+            entries: items.into_iter().map(|item| Entry::of(item, &labels)).collect(),
+            ..Queue::default()
+        })
     }
 
     /// A run's confident answers that failed.

@@ -53,7 +53,8 @@ impl Workbench {
             case.checks.push(Check::default());
         }
         let item = Item { expected: case.expected.clone(), ..item.clone() };
-        let attempts = self.replay(&RunRequest { dataset_version: None, ..request }, &case, times, progress)?;
+        let attempts =
+            self.replay(&RunRequest { dataset_version: None, ..request }, &case, times, progress)?;
         let answers: Vec<_> = attempts.into_iter().map(|attempt| rerun(attempt, &item, is_checked)).collect();
         let count = |outcome| answers.iter().filter(|answer| answer.outcome == outcome).count();
         if count(Outcome::Error) == answers.len() {
@@ -87,7 +88,8 @@ impl Workbench {
         }
         if case.checks.is_empty() {
             let is_judge = |check: &&Check| matches!(check.kind, CheckKind::Judge { .. });
-            let is_structured = case.expected.as_ref().and_then(Payload::structure).is_some_and(|value| value.is_object());
+            let is_structured =
+                case.expected.as_ref().and_then(Payload::structure).is_some_and(|value| value.is_object());
             case.checks = match self.judge_checks(item) {
                 _ if is_as_run => case.checks_or(of_app).to_vec(),
                 judges if !judges.is_empty() => judges,
@@ -111,7 +113,8 @@ fn rerun(AttemptDetail { outcome, text, scores, .. }: AttemptDetail, item: &Item
     let mut not_passed = scores.iter().filter(|score| score.verdict != Some(Verdict::Pass));
     Rerun {
         outcome: correctness(verdicts),
-        reason: not_passed.find_map(|score| Some(format!("{}: {}", score.criterion, score.text.reason.as_ref()?))),
+        reason: not_passed
+            .find_map(|score| Some(format!("{}: {}", score.criterion, score.text.reason.as_ref()?))),
         output: text.output,
     }
 }

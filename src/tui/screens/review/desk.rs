@@ -113,8 +113,15 @@ impl Desk {
     /// The labels are for the answers that were chosen when it opened, whatever is selected when it closes.
     pub fn ask_for_cause<S: Screen>(&self, cx: &mut Context, then: fn(&mut S, Vec<Label>, &mut Context)) {
         let choice = |(cause, meaning): (Cause, &str)| {
-            let labels = self.chosen().into_iter().map(|entry| self.label_for(entry, Some(cause.verdict()), Some(cause))).collect();
-            Choice::new(<&str>::from(cause), move |cx| cx.with_screen(move |screen, cx| then(screen, labels, cx))).note(meaning)
+            let labels = self
+                .chosen()
+                .into_iter()
+                .map(|entry| self.label_for(entry, Some(cause.verdict()), Some(cause)))
+                .collect();
+            Choice::new(<&str>::from(cause), move |cx| {
+                cx.with_screen(move |screen, cx| then(screen, labels, cx))
+            })
+            .note(meaning)
         };
         cx.open(Picker::new("Cause", cause_choices().map(choice).collect()));
     }
@@ -124,14 +131,18 @@ impl Desk {
     }
 
     pub fn correct(&self, cx: &mut Context) {
-        self.selected().into_iter().for_each(|entry| cx.open(Overrides::new(entry.item.app, &entry.item.target_id)));
+        self.selected()
+            .into_iter()
+            .for_each(|entry| cx.open(Overrides::new(entry.item.app, &entry.item.target_id)));
     }
 
     pub fn fix(&mut self, cx: &mut Context) {
         let chosen = self.chosen();
         match chosen.iter().map(|entry| entry.item.app).all_equal_value() {
             _ if self.journal.is_saving() => cx.warn("A label is still being saved. Try again."),
-            Ok(app) => cx.open(Fix::new(app, chosen.iter().map(|entry| entry.item.target_id.clone()).collect())),
+            Ok(app) => {
+                cx.open(Fix::new(app, chosen.iter().map(|entry| entry.item.target_id.clone()).collect()))
+            }
             Err(_) => cx.warn("Mark the answers of one app."),
         }
     }
@@ -147,18 +158,25 @@ impl Desk {
     pub fn update(&mut self, cx: &mut Context) {
         self.journal.update(cx);
         let (id, labeller) = (self.list.selected(), self.labeller);
-        let given = self.journal.given().filter(|label| id.is_some_and(|id| label.target_id == *id)).cloned().collect();
+        let given = self
+            .journal
+            .given()
+            .filter(|label| id.is_some_and(|id| label.target_id == *id))
+            .cloned()
+            .collect();
         let key = (Same(self.entries.clone()), id, self.lead, given);
         let made = self.load.poll(cx, key, move |(entries, id, lead, given), workbench, _| {
             let entry = entries.0.iter().find(|entry| id.is_some_and(|id| entry.item.target_id == *id));
             Ok(entry.map(|entry| {
-                let mut entry = if lead == Lead::Blind { entry.blind_to_all_but(labeller) } else { entry.clone() };
+                let mut entry =
+                    if lead == Lead::Blind { entry.blind_to_all_but(labeller) } else { entry.clone() };
                 entry.labels.extend(given);
                 Sheet::of(entry, lead, &workbench.config().confidence)
             }))
         });
         let Some(made) = made else { return };
-        let (answer, evidence, cause) = made.map(|sheet| (sheet.answer, sheet.evidence, sheet.cause)).unwrap_or_default();
+        let (answer, evidence, cause) =
+            made.map(|sheet| (sheet.answer, sheet.evidence, sheet.cause)).unwrap_or_default();
         for (reader, document) in [(&mut self.answer, answer), (&mut self.evidence, evidence)] {
             if self.read == id { reader.replace(document) } else { reader.set(document) }
         }

@@ -40,7 +40,9 @@ impl Fix {
 
     fn obstacle(&self) -> Option<&'static str> {
         match &self.plan {
-            Some(plan) if !self.saving.is_running() && (!plan.cases.is_empty() || self.typed().is_some()) => None,
+            Some(plan) if !self.saving.is_running() && (!plan.cases.is_empty() || self.typed().is_some()) => {
+                None
+            }
             Some(_) if self.form.is_some() => Some("Type the right answer first."),
             _ => Some("There is nothing to add."),
         }
@@ -53,23 +55,28 @@ impl Fix {
 
     fn words(&self, plan: &fix::Fix) -> Vec<Paragraph> {
         let cases = text::plural(plan.cases.len().max(self.form.is_some().into()), "case");
-        let mut words = vec![Paragraph::sentence(&format!("{cases} for the next version of `{}`.", self.app), None)];
+        let mut words =
+            vec![Paragraph::sentence(&format!("{cases} for the next version of `{}`.", self.app), None)];
         if let [case] = &plan.cases[..] {
             let expected = case.expected.as_ref().map(Payload::as_str);
             let parts = [
                 ("Cause: ", case.cause.as_deref().unwrap_or_default()),
                 ("Expected: ", expected.unwrap_or("none, so its judge scores it")),
             ];
-            words.extend(parts.map(|(name, value)| Paragraph::styled(name, Role::Quiet).and(&text::cut(value, 120), Role::Plain)));
+            words.extend(parts.map(|(name, value)| {
+                Paragraph::styled(name, Role::Quiet).and(&text::cut(value, 120), Role::Plain)
+            }));
         }
-        words.extend(present::wrong::left_out(plan).map(|why| Paragraph::sentence(&why, Some(Tone::Warning))));
+        words
+            .extend(present::wrong::left_out(plan).map(|why| Paragraph::sentence(&why, Some(Tone::Warning))));
         words
     }
 }
 
 impl Keys for Fix {
     const TITLE: &str = "Add to the golden set";
-    const ACTIONS: &[Action<Self>] = &[Action::new("enter", "Make the next version", Self::save).unless(Self::obstacle).hint("add")];
+    const ACTIONS: &[Action<Self>] =
+        &[Action::new("enter", "Make the next version", Self::save).unless(Self::obstacle).hint("add")];
 }
 
 impl Screen for Fix {
@@ -83,10 +90,14 @@ impl Screen for Fix {
 
     fn update(&mut self, cx: &mut Context) {
         let (app, request) = (self.app, self.request.clone());
-        if let Some(plan) = self.planning.poll(cx, (), move |(), workbench, _| workbench.plan_fix(&app, &request)) {
-            let takes_an_answer = self.request.target_ids.len() == 1 && plan.left_out.iter().all(|(_, why)| why.is_about_expected());
+        if let Some(plan) =
+            self.planning.poll(cx, (), move |(), workbench, _| workbench.plan_fix(&app, &request))
+        {
+            let takes_an_answer = self.request.target_ids.len() == 1
+                && plan.left_out.iter().all(|(_, why)| why.is_about_expected());
             let advice = if plan.cases.is_empty() { "type it" } else { "leave empty to keep the above" };
-            self.form = takes_an_answer.then(|| Form::new(vec![Field::text("Right answer", Input::new(advice))]));
+            self.form =
+                takes_an_answer.then(|| Form::new(vec![Field::text("Right answer", Input::new(advice))]));
             self.plan = Some(plan);
         }
         if let Some(fix) = self.saving.take_or_report(cx) {

@@ -40,7 +40,8 @@ impl Overrides {
     }
 
     fn save(&mut self, cx: &mut Context) {
-        let values = self.form.iter().flat_map(|form| &form.fields).map(|field| field.value().trim().to_owned());
+        let values =
+            self.form.iter().flat_map(|form| &form.fields).map(|field| field.value().trim().to_owned());
         let Some((criterion, corrected, chosen, typed)) = values.collect_tuple() else { return };
         let correction = Override {
             target_id: self.target_id.clone(),

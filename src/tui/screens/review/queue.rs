@@ -26,8 +26,13 @@ use crate::{
 #[derive(Clone)]
 pub enum Source {
     /// Production's queue, then the run's.
-    Queue { app: String, run: Option<Arc<ScoredRun>> },
-    Drawn { judge_id: Name },
+    Queue {
+        app: String,
+        run: Option<Arc<ScoredRun>>,
+    },
+    Drawn {
+        judge_id: Name,
+    },
     Disagreements(Arc<Calibration>),
     Targets(Vec<String>),
 }
@@ -85,9 +90,14 @@ impl Review {
         let mut desk = Desk::default();
         desk.lead = source.lead();
         let (message, next_step) = match source {
-            Source::Drawn { .. } => ("Nothing was drawn for this judge.", "d on the Judges screen draws the answers to label."),
+            Source::Drawn { .. } => {
+                ("Nothing was drawn for this judge.", "d on the Judges screen draws the answers to label.")
+            }
             Source::Disagreements(_) => ("The judge and people disagree on nothing.", ""),
-            _ => ("Nothing is up for review.", "Flagged traces, and confident answers that a judge failed, come here."),
+            _ => (
+                "Nothing is up for review.",
+                "Flagged traces, and confident answers that a judge failed, come here.",
+            ),
         };
         desk.list.when_empty(message, next_step);
         let (load, rows, notes) = Default::default();
@@ -104,7 +114,10 @@ impl Review {
     }
 
     fn label(&mut self, verdict: Option<Verdict>, cx: &mut Context) {
-        self.give(self.desk.chosen().into_iter().map(|entry| self.desk.label_for(entry, verdict, None)).collect(), cx);
+        self.give(
+            self.desk.chosen().into_iter().map(|entry| self.desk.label_for(entry, verdict, None)).collect(),
+            cx,
+        );
     }
 
     fn give(&mut self, labels: Vec<Label>, cx: &mut Context) {
@@ -121,7 +134,9 @@ impl Review {
         let statuses: HashMap<&str, ReviewStatus> = self.statuses().collect();
         let ahead = ids.iter().cycle().skip(here + from).take(ids.len());
         let open = ahead.into_iter().find(|id| statuses.get(id.as_str()) == Some(&ReviewStatus::Open));
-        let next = ids.get(here + from).filter(|_| matches!(self.source, Source::Disagreements(_) | Source::Targets(_)));
+        let next = ids
+            .get(here + from)
+            .filter(|_| matches!(self.source, Source::Disagreements(_) | Source::Targets(_)));
         if let Some(&id) = next.or(open) {
             self.desk.list.select(id);
         }
@@ -131,7 +146,11 @@ impl Review {
         let given = self.desk.journal.given().map(|label| (&*label.target_id, ReviewStatus::of(label)));
         let given = given.into_grouping_map().max();
         self.desk.entries.iter().map(move |entry| {
-            let stored = if self.desk.lead == Lead::Blind { entry.status_for(self.desk.labeller) } else { entry.status };
+            let stored = if self.desk.lead == Lead::Blind {
+                entry.status_for(self.desk.labeller)
+            } else {
+                entry.status
+            };
             (&*entry.item.target_id, given.get(&*entry.item.target_id).map_or(stored, |&own| own.max(stored)))
         })
     }
@@ -139,12 +158,16 @@ impl Review {
     fn ask_for_note(&mut self, cx: &mut Context) {
         let Some(id) = self.desk.selected().map(|entry| entry.item.target_id.clone()) else { return };
         let draft = self.notes.get(&id).cloned().unwrap_or_default();
-        cx.open(Ask::new("Note", &draft, |note, cx| cx.with_screen(|screen: &mut Self, cx| screen.note(id, note, cx))));
+        cx.open(Ask::new("Note", &draft, |note, cx| {
+            cx.with_screen(|screen: &mut Self, cx| screen.note(id, note, cx))
+        }));
     }
 
     fn note(&mut self, target_id: String, note: String, cx: &mut Context) {
         let stored = self.desk.entry(target_id.as_str().into()).into_iter().flat_map(|entry| &entry.labels);
-        let own = stored.chain(self.desk.journal.given()).rfind(|label| label.target_id == target_id && label.labeller == self.desk.labeller);
+        let own = stored
+            .chain(self.desk.journal.given())
+            .rfind(|label| label.target_id == target_id && label.labeller == self.desk.labeller);
         match own.cloned() {
             Some(label) => self.desk.give(vec![Label { note: Some(note), ..label }], cx),
             None => {
@@ -168,7 +191,9 @@ impl Source {
         match self {
             Self::Queue { app, run } => {
                 let mut queue = workbench.queue(Some(&app), USUAL_LIMIT)?;
-                queue.entries.extend(run.map(|run| workbench.queue_of_run(&run)).transpose()?.unwrap_or_default().entries);
+                queue.entries.extend(
+                    run.map(|run| workbench.queue_of_run(&run)).transpose()?.unwrap_or_default().entries,
+                );
                 queue.entries.sort_by_key(|entry| entry.status);
                 Ok(queue)
             }
@@ -210,14 +235,17 @@ impl Screen for Review {
         if let Some(mut queue) = self.load.poll(cx, self.readings, |_, workbench, _| source.read(workbench)) {
             // Rows that are on screen keep their places, and new ones join at the end.
             queue.entries.splice(0..0, self.desk.entries.iter().cloned());
-            self.desk.entries = Arc::new(queue.entries.into_iter().unique_by(|entry| entry.item.target_id.clone()).collect());
+            self.desk.entries =
+                Arc::new(queue.entries.into_iter().unique_by(|entry| entry.item.target_id.clone()).collect());
             (self.desk.rubric_version, self.more) = (queue.rubric_version, queue.more);
         }
         if !self.load.is_running() || self.has_begun {
             let key = (Same(self.desk.entries.clone()), self.desk.lead, self.desk.journal.revision);
             let (given, labeller) = (self.desk.journal.given().cloned().collect_vec(), self.desk.labeller);
             let groups = matches!(self.source, Source::Disagreements(_));
-            if let Some(rows) = self.rows.poll(cx, key, move |(entries, lead, _), _, _| Ok(rows(&entries.0, lead, labeller, &given, groups))) {
+            if let Some(rows) = self.rows.poll(cx, key, move |(entries, lead, _), _, _| {
+                Ok(rows(&entries.0, lead, labeller, &given, groups))
+            }) {
                 self.desk.list.set(rows);
                 self.desk.list.update(cx);
                 if !std::mem::replace(&mut self.has_begun, true) {
@@ -233,7 +261,8 @@ impl Screen for Review {
             return;
         }
         let counts = present::review::counts(self.statuses().map(|(_, status)| status));
-        let mut title = widgets::title(&format!("{counts}{}", if self.more { ", and older ones" } else { "" }));
+        let mut title =
+            widgets::title(&format!("{counts}{}", if self.more { ", and older ones" } else { "" }));
         title.push_span(Role::Quiet.span(format!("as {} ", present::text::one_line(&self.desk.labeller))));
         title.extend((self.desk.lead == Lead::Blind).then(|| Role::Chosen.span(" blind ")));
         self.desk.draw(area, buffer, title);
@@ -242,13 +271,15 @@ impl Screen for Review {
 
 fn rows(entries: &[Entry], lead: Lead, labeller: Name, given: &[Label], by_error: bool) -> Shown {
     let is_blind = lead == Lead::Blind;
-    let blinded = entries.iter().filter(|_| is_blind).map(|entry| entry.blind_to_all_but(labeller)).collect_vec();
+    let blinded =
+        entries.iter().filter(|_| is_blind).map(|entry| entry.blind_to_all_but(labeller)).collect_vec();
     let entries = if is_blind { &blinded } else { entries };
     let mut table = present::review::queue_table(entries);
     let newest: HashMap<&str, &Label> = given.iter().map(|label| (&*label.target_id, label)).collect();
     for (row, entry) in table.rows.iter_mut().zip(entries) {
         if let Some(label) = newest.get(&*entry.item.target_id) {
-            row[present::review::STATUS] = label.label.map_or(Cell::Status("skipped", Tone::Quiet), present::review::verdict_cell);
+            row[present::review::STATUS] =
+                label.label.map_or(Cell::Status("skipped", Tone::Quiet), present::review::verdict_cell);
         }
     }
     let columns = vec![
@@ -258,6 +289,10 @@ fn rows(entries: &[Entry], lead: Lead, labeller: Name, given: &[Label], by_error
         Column::new("input").stretch(16, 70),
         Column::new("output").heading("answer").priority(2).stretch(24, 90),
     ];
-    let error = |entry: &Entry| Name::from(if entry.item.failures().next().is_some() { "false alarms" } else { "missed failures" });
-    Rows::new(table, columns).with_groups(entries.iter().filter(|_| by_error && !is_blind).map(error).collect()).into()
+    let error = |entry: &Entry| {
+        Name::from(if entry.item.failures().next().is_some() { "false alarms" } else { "missed failures" })
+    };
+    Rows::new(table, columns)
+        .with_groups(entries.iter().filter(|_| by_error && !is_blind).map(error).collect())
+        .into()
 }

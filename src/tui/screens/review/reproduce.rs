@@ -29,10 +29,11 @@ impl Reproduce {
 
 impl Keys for Reproduce {
     const TITLE: &str = "Reproduce";
-    const ACTIONS: &[Action<Self>] = &[Action::new("r", "Ask the app again", |screen: &mut Self, _| screen.is_wanted = true)
-        .unless(|screen| screen.job.is_running().then_some("It is still being asked."))
-        .shadows()
-        .hint("again")];
+    const ACTIONS: &[Action<Self>] =
+        &[Action::new("r", "Ask the app again", |screen: &mut Self, _| screen.is_wanted = true)
+            .unless(|screen| screen.job.is_running().then_some("It is still being asked."))
+            .shadows()
+            .hint("again")];
 }
 
 impl Screen for Reproduce {
@@ -69,8 +70,12 @@ impl Screen for Reproduce {
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, _: &Context) {
         match &self.error {
-            _ if self.job.is_running() => notice(area, buffer, &format!("Asking the app {USUAL_TIMES} times…"), "Esc stops it."),
-            Some(error) => notice(area, buffer, &error.message, error.hint.as_deref().unwrap_or("r tries again.")),
+            _ if self.job.is_running() => {
+                notice(area, buffer, &format!("Asking the app {USUAL_TIMES} times…"), "Esc stops it.")
+            }
+            Some(error) => {
+                notice(area, buffer, &error.message, error.hint.as_deref().unwrap_or("r tries again."))
+            }
             None => self.reader.draw(area, buffer, [widgets::title(&self.item.target_id)]),
         }
     }
@@ -79,7 +84,8 @@ impl Screen for Reproduce {
 fn document(item: &Item, found: &Reproduction, detector: &Detector) -> Document {
     let mut document = Document::from(&present::wrong::finding(found));
     let version = [("prompt", &item.prompt_version), ("model", &item.model)];
-    let version: Vec<_> = version.into_iter().filter_map(|(kind, name)| Some(format!("{kind} {}", name.as_ref()?))).collect();
+    let version: Vec<_> =
+        version.into_iter().filter_map(|(kind, name)| Some(format!("{kind} {}", name.as_ref()?))).collect();
     if !version.is_empty() {
         document.text(&format!("Uncached, with {}.", version.join(" and ")), Role::Quiet);
     }
@@ -95,12 +101,19 @@ fn document(item: &Item, found: &Reproduction, detector: &Detector) -> Document 
         let marks = std::iter::repeat_n(charts::outcome(answer.outcome), times);
         let is_same = if answer.output == item.output { ", as at first" } else { "" };
         document.push(Paragraph::default());
-        document.push(Paragraph::default().and_spans(marks).and(&format!(" {}{is_same}", text::plural(times, "time")), Role::Strong));
+        document.push(
+            Paragraph::default()
+                .and_spans(marks)
+                .and(&format!(" {}{is_same}", text::plural(times, "time")), Role::Strong),
+        );
         answer.output.iter().for_each(|output| sheet::output(&mut document, output, detector));
         answer.reason.iter().for_each(|reason| document.text(reason, Role::Quiet));
     }
-    let first = item.output.as_ref().filter(|_| found.answers.iter().all(|answer| answer.output != item.output));
-    for (title, payload) in [("The answer at first", first), ("Expected", item.expected.as_ref()), ("Input", item.input.as_ref())] {
+    let first =
+        item.output.as_ref().filter(|_| found.answers.iter().all(|answer| answer.output != item.output));
+    for (title, payload) in
+        [("The answer at first", first), ("Expected", item.expected.as_ref()), ("Input", item.input.as_ref())]
+    {
         if let Some(payload) = payload {
             document.heading(title);
             document.text(&widgets::readable(payload), Role::Plain);

@@ -115,9 +115,12 @@ fn context(wrong: &WrongItem, lead: Lead) -> Document {
     let mut marks: Marks = expected.iter().map(|at| (at.clone(), EXPECTED)).collect();
     marks.extend(claims.iter().filter(|_| lead != Lead::Blind).map(|at| (at.clone(), CLAIM)));
     let firsts = marks.iter().unique_by(|mark| mark.1 as u8).cloned().collect_vec();
-    let legend = firsts.iter().fold(Paragraph::styled("Context", Style::from(Role::Accent).bold()), |line, &(_, role)| {
-        line.and("  ", Role::Plain).and(if role == EXPECTED { "expected" } else { "answered" }, role)
-    });
+    let legend = firsts.iter().fold(
+        Paragraph::styled("Context", Style::from(Role::Accent).bold()),
+        |line, &(_, role)| {
+            line.and("  ", Role::Plain).and(if role == EXPECTED { "expected" } else { "answered" }, role)
+        },
+    );
     document.push(legend);
     if firsts.iter().any(|(at, _)| at.start > IN_SIGHT) {
         for (at, role) in firsts {
@@ -141,11 +144,17 @@ fn verdicts(WrongItem { item, labels, .. }: &WrongItem) -> Document {
     }
     for score in item.scores.iter().sorted_by_key(|score| score.verdict == crate::model::Verdict::Pass) {
         let (word, tone) = present::review::verdict(score.verdict);
-        document.push(Paragraph::styled(word, Role::from(tone)).and(&format!(" {}", present::wrong::scorer(score)), Role::Quiet));
+        document.push(
+            Paragraph::styled(word, Role::from(tone))
+                .and(&format!(" {}", present::wrong::scorer(score)), Role::Quiet),
+        );
         score.reason.iter().for_each(|reason| document.text(reason, Role::Plain));
     }
     for label in labels {
-        document.push(Paragraph::styled(&present::review::label(label), role(label)).and(&format!(" by {}", label.labeller), Role::Quiet));
+        document.push(
+            Paragraph::styled(&present::review::label(label), role(label))
+                .and(&format!(" by {}", label.labeller), Role::Quiet),
+        );
         label.note.iter().for_each(|note| document.text(note, Role::Plain));
     }
     document

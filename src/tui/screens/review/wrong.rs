@@ -99,7 +99,8 @@ impl Wrong {
     }
 
     fn clear(&mut self, cx: &mut Context) {
-        let labels = self.desk.chosen().into_iter().map(|entry| self.desk.label_for(entry, Some(Verdict::Pass), None));
+        let labels =
+            self.desk.chosen().into_iter().map(|entry| self.desk.label_for(entry, Some(Verdict::Pass), None));
         self.give(labels.collect(), cx);
         self.desk.list.clear_marks();
         self.desk.list.scroll(1);
@@ -134,17 +135,36 @@ impl Wrong {
             let interval = format!(", {} ", numbers::interval(rate.interval()));
             let place = present::text::cut(place, 24);
             let room = width.saturating_sub(figure.len() + present::text::width(&place) + interval.len() + 2);
-            let values = trend.iter().filter(|rate| rate.total > 0).map(|rate| (rate.fraction(), Role::Accent)).collect_vec();
-            let line = charts::sparkline(&values, LEAST_RANGE, if values.len() > 1 { room.min(MOST_TREND) } else { 0 });
+            let values = trend
+                .iter()
+                .filter(|rate| rate.total > 0)
+                .map(|rate| (rate.fraction(), Role::Accent))
+                .collect_vec();
+            let line = charts::sparkline(
+                &values,
+                LEAST_RANGE,
+                if values.len() > 1 { room.min(MOST_TREND) } else { 0 },
+            );
             Paragraph::new(&figure).and(&place, Role::Strong).and(&interval, Role::Quiet).and_spans(line)
         };
-        let production = wrong.production().map(|rate| accuracy("production", rate, wrong.days.iter().map(|day| day.1).collect()));
-        let run = wrong.run.as_ref().filter(|run| run.1.total > 0).map(|(id, rate)| accuracy(id, *rate, self.trend.clone()));
-        let causes = wrong.causes().into_iter().enumerate().fold(Paragraph::styled("Causes:", Role::Quiet), |line, (place, total)| {
-            let words = format!("  {} {}", <&str>::from(total.cause), numbers::count(total.items));
-            let confirmed = if total.confirmed > 0 { format!(" ({} ✓)", total.confirmed) } else { String::new() };
-            line.and(&words, if place == 0 { Role::Bad } else { Role::Plain }).and(&confirmed, Role::Quiet)
-        });
+        let production = wrong
+            .production()
+            .map(|rate| accuracy("production", rate, wrong.days.iter().map(|day| day.1).collect()));
+        let run = wrong
+            .run
+            .as_ref()
+            .filter(|run| run.1.total > 0)
+            .map(|(id, rate)| accuracy(id, *rate, self.trend.clone()));
+        let causes = wrong.causes().into_iter().enumerate().fold(
+            Paragraph::styled("Causes:", Role::Quiet),
+            |line, (place, total)| {
+                let words = format!("  {} {}", <&str>::from(total.cause), numbers::count(total.items));
+                let confirmed =
+                    if total.confirmed > 0 { format!(" ({} ✓)", total.confirmed) } else { String::new() };
+                line.and(&words, if place == 0 { Role::Bad } else { Role::Plain })
+                    .and(&confirmed, Role::Quiet)
+            },
+        );
         production.into_iter().chain(run).chain((!wrong.items.is_empty()).then_some(causes)).collect()
     }
 }
@@ -174,7 +194,9 @@ impl Screen for Wrong {
             self.desk.list.clear();
         }
         if let Some(run) = run.clone() {
-            let trend = self.load_trend.poll(cx, run, |run, workbench, progress| workbench.confident_trend(&run.0, progress));
+            let trend = self
+                .load_trend
+                .poll(cx, run, |run, workbench, progress| workbench.confident_trend(&run.0, progress));
             if self.load_trend.is_running() || trend.is_some() {
                 self.trend = trend.unwrap_or_default();
             }
@@ -182,7 +204,10 @@ impl Screen for Wrong {
         if run.is_some() || cx.session.absence().is_some() {
             let limit = USUAL_LIMIT.saturating_mul(4_usize.saturating_pow(self.reaches));
             let wanted = Wanted { app, run, by_cause: self.by_cause, limit, revision: cx.session.revision };
-            self.held = self.load.poll(cx, wanted, |wanted, workbench, _| find(workbench, wanted)).or(self.held.take());
+            self.held = self
+                .load
+                .poll(cx, wanted, |wanted, workbench, _| find(workbench, wanted))
+                .or(self.held.take());
         }
         let run_of = |wrong: &wrong::Wrong| wrong.run.as_ref().map(|run| run.0.clone());
         let (selected, run_shown) = (self.desk.list.selected(), self.shown.as_ref().and_then(run_of));
@@ -216,17 +241,26 @@ fn find(workbench: &Workbench, wanted: Wanted) -> Result<Found> {
     let mut listed = wrong.in_order().collect_vec();
     if wanted.by_cause {
         let causes = wrong.causes();
-        let sorted = listed.into_iter().zip(table.rows).sorted_by_key(|((_, own), _)| causes.iter().position(|total| total.cause == own.cause()));
+        let sorted = listed
+            .into_iter()
+            .zip(table.rows)
+            .sorted_by_key(|((_, own), _)| causes.iter().position(|total| total.cause == own.cause()));
         (listed, table.rows) = sorted.unzip();
     }
     let group = |&(group, own): &(_, &wrong::WrongItem)| {
         Name::from(if wanted.by_cause { own.cause().into() } else { present::wrong::group_name(group) })
     };
-    let states = listed.iter().map(|(_, own)| (own.cause(), own.confirmed.is_some(), golden.contains(&own.item.target_id))).collect_vec();
+    let states = listed
+        .iter()
+        .map(|(_, own)| (own.cause(), own.confirmed.is_some(), golden.contains(&own.item.target_id)))
+        .collect_vec();
     let cause = Column::new("cause").paint(move |row, _| {
         let (cause, is_confirmed, is_golden) = states[row];
         let (mark, role) = if is_confirmed { (" ✓", Role::Plain) } else { ("?", Role::Quiet) };
-        Line::from(vec![role.span(format!("{}{mark}", <&str>::from(cause))), Role::Good.span(if is_golden { " added" } else { "" })])
+        Line::from(vec![
+            role.span(format!("{}{mark}", <&str>::from(cause))),
+            Role::Good.span(if is_golden { " added" } else { "" }),
+        ])
     });
     let columns = vec![
         Column::new("target").at_most(24),

@@ -75,8 +75,7 @@ fn show(context: &mut Context, no_ui: bool, look: open::Look) -> Result<Exit> {
             .map(|()| Exit::Success);
     }
     let latest: Vec<_> = context.workbench.overview()?.into_iter().map(|app| app.latest).collect();
-    let exit =
-        context.answer(&latest, || crate::present::Document::of(crate::present::runs::table(&latest)))?;
+    let exit = context.answer(&latest, || crate::present::Document::of(crate::present::runs::table(&latest)))?;
     print::note(&match &context.global.workspace {
         None => "This synthetic data was not kept. To keep it: flipside demo --no-ui --workspace DIR".into(),
         Some(workspace) => format!(

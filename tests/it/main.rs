@@ -8,6 +8,7 @@ mod http;
 mod import;
 mod masking;
 mod online;
+mod review;
 mod store;
 pub mod support;
 mod sync;

@@ -17,6 +17,7 @@ use crate::{
     store::schema::cannot_convert,
 };
 
+
 pub struct Row<'a> {
     pub meta: &'a RunMeta,
     pub attempt: &'a Attempt,

@@ -4,6 +4,7 @@ mod export;
 mod gate;
 mod golden;
 mod keys;
+mod review;
 mod themes;
 
 use std::sync::Arc;

@@ -1,0 +1,90 @@
+//! Personal data reaches no file of the workspace, by any way in.
+
+use parquet::file::reader::{FileReader, SerializedFileReader};
+use serde_json::json;
+
+use super::{give_a_judge, import, logged, scored};
+use crate::support::{Project, results::merged};
+
+const PRIVATE: [&str; 5] = [
+    "pat.doe@example.org",
+    "+1 415 555 0132",
+    "4111 1111 1111 1111",
+    "GB82 WEST 1234 5698 7654 32",
+    "203.0.113.77",
+];
+
+/// Parquet is compressed, so its values are decoded too.
+fn contents(project: &Project) -> String {
+    let mut all = String::new();
+    for path in project.files(".flipside") {
+        let bytes = bytes::Bytes::from(std::fs::read(path).unwrap());
+        all += &String::from_utf8_lossy(&bytes);
+        if let Ok(parquet) = SerializedFileReader::new(bytes) {
+            all.extend(parquet.get_row_iter(None).unwrap().map(|row| row.unwrap().to_string()));
+        }
+    }
+    all
+}
+
+#[test]
+fn raw_values_are_in_no_file_and_reach_no_judge() {
+    let project = Project::new();
+    give_a_judge(&project, "blunder", "grader-1");
+    let text = |place: &str| format!("In the {place}: {}.", PRIVATE.join(", then "));
+    let texts =
+        json!({ "input": text("input"), "output": text("output"), "context": { "crm": text("context") } });
+    import(
+        &project,
+        "traces",
+        [merged(json!({ "trace_id": "a", "corrected": true, "correction": text("correction") }), &texts)],
+    );
+    import(&project, "online", [scored("b", 0, "FAIL", merged(json!({ "reason": text("score") }), &texts))]);
+    import(
+        &project,
+        "labels",
+        [json!({ "target_id": "b", "label": "FAIL", "labeller": "first", "note": text("imported note") })],
+    );
+    import(
+        &project,
+        "verdicts",
+        [json!({ "target_id": "b", "judge_id": "other", "verdict": "FAIL", "reason": text("verdict") })],
+    );
+    import(
+        &project,
+        "overrides",
+        [
+            json!({ "target_id": "a", "criterion": "answer", "corrected": text("override"), "reason": text("reason") }),
+        ],
+    );
+    project.json(&["label", "a", "FAIL", "--note", &text("note")]);
+    project.json(&["override", "a", "answer", &text("typed override"), "--reason", "wrong_assessment"]);
+    project.json(&["fix", "a", "--expected", &text("expected value")]);
+    project.json(&["judge", "drift", "helpful"]);
+
+    let (stored, judged) = (contents(&project), logged(&project, "judged.jsonl"));
+    let places = [
+        "input",
+        "output",
+        "context",
+        "correction",
+        "score",
+        "imported note",
+        "verdict",
+        "override",
+        "reason",
+        "note",
+        "typed override",
+        "expected value",
+    ];
+    for place in places {
+        assert!(
+            stored.contains(&format!("In the {place}: ")),
+            "the {place} was not found, so it was not searched"
+        );
+    }
+    assert!(judged.contains("In the output: "));
+    for value in PRIVATE {
+        assert!(!stored.contains(value) && !judged.contains(value), "{value} got through");
+    }
+}

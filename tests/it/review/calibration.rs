@@ -31,7 +31,7 @@ fn the_worked_example_gives_its_figures() {
 
     let viewed = project.json(&[
         "sql",
-        "FROM calibrations JOIN judges USING (judge_id, judge_version, status, since, rubric_version)",
+        "SELECT calibrations.* FROM calibrations JOIN judges USING (judge_id, judge_version, status)",
     ]);
     assert_has(
         &viewed,

@@ -26,7 +26,7 @@ fn a_failed_answer_becomes_a_case_once() {
     }]);
     assert_has(&cases(&project), case.clone());
 
-    let twin = json!({ "trace_id": "twin", "input": case[0]["input"], "context": case[0]["context"], "output": "No.", "correction": "Never" });
+    let twin = json!({ "trace_id": "twin", "input": case[0]["input"], "context": case[0]["context"], "output": "No.", "corrected": "Never" });
     import(&project, "traces", [twin]);
     assert_has(
         &project.json(&["fix", "t-data", "twin"]),

@@ -11,7 +11,7 @@ fn traced(count: usize) -> Project {
     let trace = |index: usize| {
         let output = ["A terse blunder.", "A full answer.", "A terse answer.", "A full answer."][index % 4];
         let correction = index.is_multiple_of(4).then_some("The user knew better.");
-        json!({ "trace_id": format!("t{index:03}"), "input": format!("Question {index}?"), "output": output, "correction": correction, "corrected": correction.is_some() })
+        json!({ "trace_id": format!("t{index:03}"), "input": format!("Question {index}?"), "output": output, "corrected": correction })
     };
     import(&project, "traces", (0..count).map(trace));
     give_a_judge(&project, "blunder", "grader-1-march");

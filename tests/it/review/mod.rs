@@ -46,7 +46,7 @@ pub fn help_desk() -> Project {
     let trace = |id: &str, minute: u32, [input, output, correction, context]: [&str; 4]| {
         json!({
             "trace_id": id, "at": format!("2026-03-02T09:{minute:02}:00Z"), "input": input, "output": output,
-            "corrected": true, "correction": correction, "context": context, "prompt_version": "v7", "model": "small",
+            "corrected": correction, "context": context, "prompt_version": "v7", "model": "small",
         })
     };
     let policy = "Shipping is free.\nThe refund window is 30 days from delivery.";

@@ -37,7 +37,7 @@ fn raw_values_are_in_no_file_and_reach_no_judge() {
     import(
         &project,
         "traces",
-        [merged(json!({ "trace_id": "a", "corrected": true, "correction": text("correction") }), &texts)],
+        [merged(json!({ "trace_id": "a", "corrected": text("correction") }), &texts)],
     );
     import(&project, "online", [scored("b", 0, "FAIL", merged(json!({ "reason": text("score") }), &texts))]);
     import(

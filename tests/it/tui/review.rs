@@ -49,7 +49,7 @@ fn the_expected_value_is_marked_in_a_long_context() {
         &project,
         "traces",
         [
-            json!({ "trace_id": "t", "input": "Returns?", "output": "A week.", "corrected": true, "correction": "30 days", "context": context }),
+            json!({ "trace_id": "t", "input": "Returns?", "output": "A week.", "corrected": "30 days", "context": context }),
         ],
     );
     let mut ui = open(&project, 120, 24);
@@ -96,7 +96,7 @@ fn a_refresh_never_moves_a_label_to_another_answer() {
         (0..3)
             .map(|index| scored(&format!("new-{index}"), 700, "FAIL", json!({ "input": "Refund window?" }))),
     );
-    assert_shows(ui.watch(), &["new-0"]);
+    assert_shows(ui.watch(), &["7 answers"]);
     project.json(&["label", "t-data", "PASS", "--labeller", "someone else"]);
     assert!(cursor_row(ui.watch()).contains("t-data"));
     ui.press("c R");

@@ -42,6 +42,8 @@ pub enum Part {
     Helpdesk,
     Scheduler,
     Judge,
+    /// The model that edits prompts
+    Author,
     /// The scheduler's reset command
     Rota,
 }
@@ -68,14 +70,10 @@ fn show(context: &mut Context, no_ui: bool, look: open::Look) -> Result<Exit> {
     let configuration = context.working(|progress| demo::load::load(&root, progress))?;
     let config = if scratch.is_some() { Some(configuration) } else { context.global.config.clone() };
     context.workbench = Workbench::open(&Location { workspace: Some(root), config })?.into();
-    if !no_ui && io::IsTerminal::is_terminal(&io::stdout()) && !context.global.json {
-        context.release_signals();
-        let start = crate::tui::Start { comparison: None, app: context.global.app.clone() };
-        return crate::tui::run(context.workbench.clone(), start, look.options(context.global.color))
-            .map(|()| Exit::Success);
+    if !no_ui {
+        return open::Command::with_look(look).run(context);
     }
-    let latest: Vec<_> = context.workbench.overview()?.into_iter().map(|app| app.latest).collect();
-    let exit = context.answer(&latest, || crate::present::Document::of(crate::present::runs::table(&latest)))?;
+    let exit = open::overview(context)?;
     print::note(&match &context.global.workspace {
         None => "This synthetic data was not kept. To keep it: flipside demo --no-ui --workspace DIR".into(),
         Some(workspace) => format!(
@@ -92,6 +90,7 @@ fn simulate(part: Part) -> Result<()> {
         Part::Helpdesk => |request| App::Helpdesk.respond(request),
         Part::Scheduler => |request| App::Scheduler.respond(request),
         Part::Judge => apps::judge::respond,
+        Part::Author => apps::author::respond,
         Part::Rota => {
             let sandbox = std::env::var_os("FLIPSIDE_SANDBOX")
                 .ok_or_else(|| crate::Error::new("there is no sandbox to reset"))?;

@@ -11,14 +11,24 @@ use std::{
 use include_dir::{Dir, include_dir};
 use itertools::Itertools;
 use regex::bytes::{Captures, Regex};
+use serde_json::Value;
 
-use super::{LAST_DAY, apps::App, scratch, write_file};
+use super::{
+    LAST_DAY,
+    apps::App,
+    scratch,
+    story::{self, PromptEdit},
+    write_file,
+};
 use crate::{
     Error, Progress, Result,
     config::{self, DEMO_FOLDER},
     error::OrCannot,
     model::Time,
-    workbench::{Workbench, records::RecordFiles, resolve::Selection},
+    workbench::{
+        Workbench, import::Imported, online::ingest::Keeping, prompts::NewPrompt, records::RecordFiles,
+        resolve::Selection,
+    },
 };
 
 static SAMPLE_DATA: Dir = include_dir!("$CARGO_MANIFEST_DIR/sample-data");
@@ -47,6 +57,7 @@ pub fn load(root: &Path, progress: &Progress) -> Result<PathBuf> {
     let loader = Loader { workbench, staging: staging.path(), days: shift.days, progress };
     let (runs, production) = rayon::join(|| loader.runs(), || loader.production());
     runs.and(production)?;
+    loader.records_about_both()?;
     write_file(&configuration, text(config::FILE_NAME).as_bytes()).map(|()| configuration)
 }
 
@@ -145,7 +156,56 @@ impl Loader<'_> {
     }
 
     fn production(&self) -> Result<()> {
+        self.import("production/traces", |workbench, files| {
+            workbench.import_traces(files, Keeping::All).map(|(imported, _)| imported)
+        })?;
+        self.import("production/online", Workbench::import_online_scores)?;
+        self.import("production/outcomes", Workbench::import_outcomes)?;
+        self.prompts()
+    }
+
+    fn prompts(&self) -> Result<()> {
+        let author = || "simulated-engineer".to_owned();
+        for PromptEdit { app, version, note, written, released } in story::prompt_edits() {
+            let app = app.name();
+            self.workbench.record_prompt(NewPrompt {
+                app: app.into(),
+                text: text(&format!("prompts/{app}/{version}.md")).into(),
+                version: Some(version.clone()),
+                author: author(),
+                at: Some(written.plus_days(self.days)),
+                parent: None,
+                note,
+            })?;
+            if let Some(at) = released {
+                self.workbench.record_production(app, &version, at.plus_days(self.days), &author())?;
+            }
+        }
         Ok(())
+    }
+
+    /// These name runs and traces, which must be there first.
+    fn records_about_both(&self) -> Result<()> {
+        self.import("production/releases", Workbench::import_releases)?;
+        self.import("production/incidents", Workbench::import_incidents)?;
+        self.import("review/verdicts", Workbench::import_verdicts)?;
+        self.import("review/labels", Workbench::import_labels)?;
+        self.import("review/overrides", Workbench::import_overrides)?;
+        for line in text("trials.jsonl").lines() {
+            let trial: Value = serde_json::from_str(line).unwrap_or_default();
+            let [baseline, run] =
+                ["baseline_run_id", "run_id"].map(|key| trial[key].as_str().unwrap_or_default());
+            self.workbench.record_trial(trial["seeded"].as_str(), baseline, run)?;
+        }
+        Ok(())
+    }
+
+    fn import(&self, name: &str, import: impl Fn(&Workbench, RecordFiles) -> Result<Imported>) -> Result<()> {
+        files(&[name]).into_iter().try_for_each(|file| {
+            let (path, selection) = (self.stage(file, &[])?, &Selection::default());
+            let names = &[&*path.to_string_lossy()];
+            import(&self.workbench, RecordFiles { names, selection, progress: self.progress }).map(drop)
+        })
     }
 
     /// Writes a file out with its dates moved on. A golden set's id is a hash of its dated cases, so
@@ -155,8 +215,7 @@ impl Loader<'_> {
         let rows = plain(file)?;
         let rows = MOVED.replace_all(&rows, |found: &Captures| {
             let [key, value] = [1, 2].map(|group| String::from_utf8_lossy(&found[group]));
-            let later =
-                |time: Time| Time::from_micros(time.micros() + self.days * Time::MICROS_PER_DAY).to_string();
+            let later = |time: Time| time.plus_days(self.days).to_string();
             let completed =
                 || dataset_versions.iter().find(|id| id.starts_with(&format!("{value}-"))).cloned();
             format!(

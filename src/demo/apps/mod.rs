@@ -1,6 +1,7 @@
 //! The demo's simulated apps and judge. They speak the target protocol, so the runner treats them as
 //! it does any other app, and they answer from the request alone.
 
+pub mod author;
 pub mod helpdesk;
 pub mod judge;
 pub mod scheduler;

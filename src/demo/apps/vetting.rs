@@ -52,10 +52,17 @@ struct Kind {
     unaided: bool,
     good: String,
     bad: String,
+    rule: Option<String>,
 }
 
 static KINDS: LazyLock<BTreeMap<String, Vec<Kind>>> =
     LazyLock::new(|| built_in(include_str!("vetting.toml")));
+
+/// The rule for the kind of answer that a line of the interviewer's reasoning is about.
+pub fn rule_for(reasoning: &str) -> Option<&'static str> {
+    let is_it = |kind: &&Kind| reasoning.contains(&kind.good) || reasoning.contains(&kind.bad);
+    KINDS.values().flatten().find(is_it)?.rule.as_deref()
+}
 
 /// The parts of the day in which someone is free, by day.
 #[derive(Default)]

@@ -9,7 +9,7 @@ mod questions;
 mod review;
 mod tasks;
 
-use std::{fs, path::Path};
+use std::{collections::BTreeMap, fs, path::Path};
 
 use fastrand::Rng;
 use serde::Deserialize;
@@ -17,17 +17,18 @@ use serde_json::Value;
 
 use super::{
     LAST_DAY,
-    apps::{App, built_in},
+    apps::{App, Call, Reply, built_in, scheduler},
 };
 use crate::{
-    Progress, Result,
+    Error, Progress, Result,
     config::{self, Config},
     error::OrCannot,
     model::Time,
     workbench::Workbench,
 };
 
-const COMPRESSION_LEVEL: i32 = 19;
+const COMPRESSION_LEVEL: i32 = 15;
+const MORNING: u32 = 10 * 60;
 const MICROS_PER_MINUTE: i64 = 60_000_000;
 
 #[derive(Deserialize)]
@@ -44,6 +45,7 @@ struct Plot {
     golden: Vec<GoldenVersion>,
     releases: Vec<Release>,
     proposal: String,
+    notes: BTreeMap<String, String>,
     traffic: usize,
 }
 
@@ -74,6 +76,35 @@ impl Plot {
     }
 }
 
+fn plots() -> Vec<Plot> {
+    built_in::<Timeline>(include_str!("timeline.toml")).apps
+}
+
+/// A version of an app's prompt.
+pub struct PromptEdit {
+    pub app: App,
+    pub version: String,
+    pub note: String,
+    pub written: Time,
+    pub released: Option<Time>,
+}
+
+/// Each app's, oldest first.
+pub fn prompt_edits() -> Vec<PromptEdit> {
+    let of_plot = |plot: &Plot| {
+        let released = plot.releases.iter().map(|release| (&release.prompt, Some(release.day)));
+        let edit = |(version, day): (&String, Option<u32>)| PromptEdit {
+            app: plot.app,
+            version: version.clone(),
+            note: plot.notes.get(version).cloned().unwrap_or_default(),
+            written: moment(day.map_or(0, |day| day + 1), MORNING),
+            released: day.map(|day| moment(day, 0)),
+        };
+        released.chain([(&plot.proposal, None)]).map(edit).collect::<Vec<_>>()
+    };
+    plots().iter().flat_map(of_plot).collect()
+}
+
 /// A request, with what a right answer to it holds.
 #[derive(Clone)]
 struct Example {
@@ -95,13 +126,25 @@ struct Author<'a> {
 /// `folder` holds the configuration and the prompts, which are not generated.
 pub fn write(folder: &Path, progress: &Progress) -> Result<()> {
     let scratch = super::scratch()?;
-    let config =
+    let mut config =
         Config::read(&std::path::absolute(folder.join(config::FILE_NAME)).or_cannot("read", folder)?)?;
+    // The agent gets its sandbox in this process, which spares a program for each attempt.
+    config.apps.values_mut().for_each(|app| (app.agent, app.reset) = (false, None));
     let author = Author { folder, workbench: Workbench::new(scratch.path().into(), config), progress };
-    let Timeline { apps } = built_in(include_str!("timeline.toml"));
+    let apps = plots();
     apps.iter().try_for_each(|plot| author.write_golden_sets(plot))?;
     author.write_history(&apps)?;
     author.write_production(&apps)
+}
+
+impl App {
+    /// With no waiting, and for the agent in a sandbox of its own.
+    fn answer_at_once(self, call: Call) -> Result<Reply> {
+        let sandbox = (self == App::Scheduler).then(super::scratch).transpose()?;
+        sandbox.iter().try_for_each(|folder| scheduler::reset(folder.path()))?;
+        self.answer(&Call { sandbox: sandbox.as_ref().map(|folder| folder.path().into()), ..call })
+            .map_err(Error::new)
+    }
 }
 
 impl Author<'_> {
@@ -114,11 +157,14 @@ impl Author<'_> {
     fn save<'v>(&self, name: &str, rows: impl IntoIterator<Item = &'v Value>) -> Result<()> {
         let path = self.folder.join(name);
         let lines: String = rows.into_iter().map(|row| format!("{}\n", without_blanks(row))).collect();
-        let bytes = if name.ends_with(".zst") {
-            zstd::encode_all(lines.as_bytes(), COMPRESSION_LEVEL).or_cannot("compress", &path)?
-        } else {
-            lines.into_bytes()
-        };
+        if !name.ends_with(".zst") {
+            return super::write_file(&path, lines.as_bytes());
+        }
+        // Compressing is the slow part, and another version of zstd would write other bytes.
+        if fs::File::open(&path).and_then(zstd::decode_all).is_ok_and(|kept| kept == lines.as_bytes()) {
+            return Ok(());
+        }
+        let bytes = zstd::encode_all(lines.as_bytes(), COMPRESSION_LEVEL).or_cannot("compress", &path)?;
         super::write_file(&path, &bytes)
     }
 }

@@ -9,7 +9,7 @@ use super::{App, Author, Example, Plot, calls, moment, questions, tasks};
 use crate::{
     Error, Result,
     config::Config,
-    demo::apps::{Call, Candidate, Reply, helpdesk, scheduler},
+    demo::apps::{Call, Candidate, Reply, helpdesk},
     model::{GoldenCase, Payload, Time},
     runner::{
         model::{Tokens, registered},
@@ -24,6 +24,8 @@ const SPANISH: f64 = 0.25;
 const TREATED_EVERY: u32 = 20;
 const TEST_DAYS: u32 = 7;
 const MINUTES_PER_DAY: u32 = 24 * 60;
+/// The last day's later traces are left for `online score`.
+const SCORED_UNTIL: u32 = 20 * 60;
 
 /// One request and what the app made of it.
 pub struct Exchange {
@@ -79,7 +81,7 @@ impl Author<'_> {
             for trace in &sample {
                 let (stored, score) = rows_of(plot, trace, &mut rng);
                 traces.push(stored);
-                scores.push(score);
+                scores.extend((trace.at < moment(0, SCORED_UNTIL)).then_some(score));
             }
             outcomes.extend(self.ab_tests(plot, &mut rng)?);
             incidents.extend(incidents_of(plot, &sample));
@@ -167,8 +169,6 @@ fn serve(app: App, prompt: &str, rng: &mut Rng) -> Result<Exchange> {
         App::Helpdesk => questions::live(rng),
         App::Scheduler => tasks::task(rng),
     };
-    let sandbox = (app == App::Scheduler).then(crate::demo::scratch).transpose()?;
-    sandbox.iter().try_for_each(|folder| scheduler::reset(folder.path()))?;
     let call = Call {
         repeat: rng.u32(..),
         input: example.input.as_str().into(),
@@ -178,9 +178,9 @@ fn serve(app: App, prompt: &str, rng: &mut Rng) -> Result<Exchange> {
             model: Some(MODEL.into()),
             ..Candidate::default()
         },
-        sandbox: sandbox.as_ref().map(|folder| folder.path().into()),
+        sandbox: None,
     };
-    let reply = app.answer(&call).map_err(Error::new)?;
+    let reply = app.answer_at_once(call)?;
     let answer = reply.end_state.as_ref().unwrap_or(&reply.output);
     let is_right = match &example.expected {
         Value::Object(fields) => fields.iter().all(|(name, value)| answer[name] == *value),
@@ -224,7 +224,7 @@ fn rows_of(plot: &Plot, trace: &Trace, rng: &mut Rng) -> (Value, Value) {
         "scored_at": moment(trace.day, MINUTES_PER_DAY - 1),
         "criterion": "correctness",
         "judge_id": judgement.judge_id,
-        "judge_version": super::review::version_of(judgement),
+        "judge_version": judgement.judge_version,
         "verdict": judgement.verdict,
         "reason": judgement.reason,
         "cost_usd": judgement.usage.cost_usd.map(|usd| (usd * 1e5).round() / 1e5),

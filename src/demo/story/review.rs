@@ -7,7 +7,7 @@ use super::{
     App, moment, pick,
     production::{Grader, Trace},
 };
-use crate::{Result, config::Config, model::Verdict, runner::scoring::Judgement};
+use crate::{Result, config::Config, model::Verdict};
 
 const LABELLERS: [&str; 2] = ["simulated-a", "simulated-b"];
 const LABELLERS_SLIP: f64 = 0.025;
@@ -50,7 +50,7 @@ impl Review {
                     self.verdicts.push(json!({
                         "target_id": trace.id,
                         "judge_id": judgement.judge_id,
-                        "judge_version": version_of(judgement),
+                        "judge_version": judgement.judge_version,
                         "verdict": judgement.verdict,
                         "reason": judgement.reason,
                         "at": moment(day, 18 * 60),
@@ -71,11 +71,6 @@ fn on_small_model(config: &Config) -> Config {
     let mut config = config.clone();
     config.judges.values_mut().for_each(|judge| judge.model = "simulated-small".into());
     config
-}
-
-/// Without the judge's id in front.
-pub fn version_of(judgement: &Judgement) -> &str {
-    judgement.judge_version.split_once('@').map_or(&judgement.judge_version, |(_, version)| version)
 }
 
 fn override_of(Trace { id, at, exchange, .. }: &Trace, rng: &mut Rng) -> Option<Value> {

@@ -97,12 +97,17 @@ impl App {
         self.shell.running().is_some()
     }
 
+    pub fn is_typing(&mut self) -> bool {
+        self.shell.top().is_typing()
+    }
+
     fn press(&mut self, event: KeyEvent) {
         let key = KeyCombination::from(event);
         let is_one_of = |names: &str| names.split(' ').any(|name| parse_key(name) == Some(key));
         let letter = event.code.as_char().filter(|_| (event.modifiers - KeyModifiers::SHIFT).is_empty());
         let view = self.shell.top();
-        let (is_popup, is_typing) = (view.is_popup(), view.is_typing());
+        let is_spared = letter.is_some_and(|letter| view.screen.spares(letter));
+        let (is_popup, is_typing) = (view.is_popup(), view.is_typing() && !is_spared);
         let is_prompting = view.pane().is_some_and(|pane| pane.is_prompting());
 
         let may_answer = |layer| match layer {

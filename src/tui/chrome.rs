@@ -94,7 +94,7 @@ fn draw_view(view: &mut View, is_top: bool, body: Rect, buffer: &mut Buffer, cx:
     view.screen.panes().into_iter().for_each(|pane| pane.place().area = Rect::ZERO);
     let Some(size) = view.screen.popup() else { return view.screen.draw(body, buffer, cx) };
     let (width, height) = (size.width.saturating_add(4), size.height.saturating_add(2));
-    let area = body.centered(Constraint::Length(width.min(body.width - 2)), Constraint::Length(height));
+    let area = body.centered(Constraint::Length(width), Constraint::Length(height));
     Clear.render(area, buffer);
     let inside = panel(area, buffer, widgets::title(&view.screen.crumb()), is_top);
     view.screen.draw(inside.inner(ratatui::layout::Margin::new(1, 0)), buffer, cx);

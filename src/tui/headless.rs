@@ -87,6 +87,17 @@ impl Headless {
         self.wait(|this, started| this.app.cx.jobs.is_idle_since(started))
     }
 
+    /// As [`Self::settle`], but long work goes on.
+    pub fn wait_at_most(&mut self, limit: Duration) -> &mut Self {
+        let start = Instant::now();
+        self.wait(|this, started| this.app.cx.jobs.is_idle_since(started) || start.elapsed() > limit)
+    }
+
+    /// Whether a text field has the keys.
+    pub fn is_typing(&mut self) -> bool {
+        self.app.is_typing()
+    }
+
     /// Waits for words to appear, while work may go on.
     pub fn wait_for(&mut self, words: &str) -> &mut Self {
         self.wait(|this, _| this.text().contains(words))

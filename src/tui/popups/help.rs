@@ -6,12 +6,15 @@ use ratatui::{
     layout::{Rect, Size},
 };
 
-use crate::tui::{
-    Action, Context, Keys, Pane, Role, Screen,
-    action::Offer,
-    registry::TABS,
-    shell::Layer,
-    widgets::{Document, Paragraph, Reader},
+use crate::{
+    present::text,
+    tui::{
+        Action, Context, Keys, Pane, Role, Screen,
+        action::Offer,
+        registry::TABS,
+        shell::Layer,
+        widgets::{Document, Paragraph, Reader},
+    },
 };
 
 const SYMBOLS: [(&str, Role, &str); 6] = [
@@ -29,8 +32,10 @@ pub struct Help {
 
 impl Help {
     pub(in crate::tui) fn new(offers: &[(Layer, Offer)]) -> Self {
+        let width = offers.iter().map(|offer| text::width(&offer.1.binding.key_labels().join(" "))).max();
+        let width = width.unwrap_or_default() + 2;
         let entry = |keys: &str, role: Role, about: &str| {
-            Paragraph::styled(&format!("  {keys:<15}"), role).hanging().and(about, Role::Plain)
+            Paragraph::styled(&format!("  {keys:<width$}"), role).hanging().and(about, Role::Plain)
         };
         let mut document = Document::default();
         let offers = offers.iter().map(|offer| offer.1).filter(|offer| !offer.binding.keys.is_empty());

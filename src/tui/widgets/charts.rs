@@ -55,7 +55,7 @@ pub fn outcomes(symbols: &str) -> Line<'static> {
 
 /// For a column with a cell for each recent run.
 pub fn runs_heading(runs: usize) -> String {
-    if runs < 12 { "runs".into() } else { format!("last {runs} runs") }
+    if runs < 12 { "runs" } else { "recent runs" }.into()
 }
 
 /// A case over its newest `width` runs, oldest first.

@@ -5,12 +5,12 @@ use strum::{EnumIter, IntoStaticStr};
 
 use super::{checks, viewer::Side};
 use crate::{
-    analysis::structure::{canonical, differences},
+    analysis::structure::differences,
     model::{AttemptText, Cell, Payload},
     present::numbers,
     tui::{
         Role,
-        widgets::{Document, Paragraph, outline, readable, structure},
+        widgets::{Document, Paragraph, readable, structure},
     },
 };
 
@@ -121,7 +121,7 @@ fn compare(document: &mut Document, before: Option<&Payload>, after: Option<&Pay
                     Some(Paragraph::styled("The same JSON, written differently.", Role::Quiet)),
                 ]);
             }
-            document.diff(&outline(&canonical(&was)), &outline(&canonical(&is)));
+            document.diff_structures(&was, &is);
         }
         _ => document.diff(&shown(before), &shown(after)),
     }

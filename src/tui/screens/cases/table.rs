@@ -8,7 +8,7 @@ use crate::{
     Result,
     analysis::{cases::ScoredRun, history::History, pairing::Change},
     model::{Cell, Name, NameMap, Table},
-    present::{self, numbers},
+    present::{self, numbers, text},
     tui::{
         Role,
         widgets::{Column, Rows, Shown, charts},
@@ -22,6 +22,8 @@ use crate::{
 
 const COLUMNS: [&str; 9] =
     ["case", "change", "outcome", "repeats", "failing", "tags", "input", "first broke in", "flaky"];
+/// In bytes. A shorter opening leaves room enough for what follows it.
+const LEAST_SHARED: usize = 24;
 
 #[derive(Clone)]
 pub enum Pick {
@@ -101,11 +103,39 @@ pub fn rows(
         ]
     };
     let table = Table::new(title, &COLUMNS, cases.iter().map(row));
-    let columns = columns(&cases, history, !groups.is_empty() && grouping == Grouping::Criterion);
+    let input = input_column(&cases, &inputs);
+    let columns = columns(&cases, input, history, !groups.is_empty() && grouping == Grouping::Criterion);
     Ok(Rows::new(table, columns).with_groups(groups).into())
 }
 
-fn columns(cases: &[ComparedCase], history: Option<Arc<History>>, is_by_criterion: bool) -> Vec<Column> {
+/// An opening that nearly all inputs share, such as a greeting or an instruction, tells none apart.
+fn input_column(cases: &[ComparedCase], inputs: &NameMap<String>) -> Column {
+    let column = Column::new("input").priority(1).stretch(18, 200);
+    let sample = cases.iter().step_by(cases.len() / 100 + 1).filter_map(|case| inputs.get(&case.id));
+    let sorted = sample.sorted().collect_vec();
+    let Some((first, last)) = sorted.get(sorted.len() / 8).zip(sorted.iter().nth_back(sorted.len() / 8))
+    else {
+        return column;
+    };
+    let words = first.split_inclusive(' ').zip(last.split_inclusive(' '));
+    let shared: String = words.take_while(|(a, b)| a == b).map(|(word, _)| word).collect();
+    if shared.len() < LEAST_SHARED || first == last {
+        return column;
+    }
+    let rest = |case: &ComparedCase| {
+        let input = inputs.get(&case.id).map_or("", String::as_str);
+        input.strip_prefix(&shared).map_or_else(|| input.to_owned(), |rest| format!("…{rest}"))
+    };
+    let rests = cases.iter().map(rest).collect_vec();
+    column.paint(move |row, width| text::cut(&rests[row], width).into())
+}
+
+fn columns(
+    cases: &[ComparedCase],
+    input: Column,
+    history: Option<Arc<History>>,
+    is_by_criterion: bool,
+) -> Vec<Column> {
     let changes: Vec<Option<Change>> = cases.iter().map(|case| case.change).unique().collect();
     let outcomes = cases.iter().map(|case| case.after.map(|case| case.tally.outcome())).unique().count();
     let ids: Vec<_> = cases.iter().map(|case| case.id).collect();
@@ -119,7 +149,7 @@ fn columns(cases: &[ComparedCase], history: Option<Arc<History>>, is_by_criterio
         Some(Column::new("case").role(Role::Strong).at_most(24)),
         (changes.len() > 1 && !is_by_criterion).then(|| Column::new("change").priority(2)),
         (changes == [None] && outcomes > 1).then(|| Column::new("outcome").priority(2)),
-        Some(Column::new("input").priority(1).stretch(18, 200)),
+        Some(input),
         (!is_by_criterion).then(|| Column::new("failing").role(Role::Bad).priority(5).at_most(30)),
         Some(Column::new("tags").role(Role::Quiet).priority(6).at_most(28)),
         Some(Column::new("repeats").priority(1).at_most(10).styled(charts::outcomes)),

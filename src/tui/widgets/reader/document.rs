@@ -4,14 +4,26 @@ use std::sync::OnceLock;
 
 use itertools::Itertools;
 use ratatui::style::Style;
+use serde_json::Value;
 
-use super::{Paragraph, diff};
-use crate::{present::numbers, tui::Role};
+use super::{
+    Paragraph, diff,
+    outline::{ordered_like, outline},
+};
+use crate::{
+    analysis::structure::{Difference, differences},
+    present::{numbers, text},
+    tui::Role,
+};
 
 /// How much of one text is shown and compared.
 const MOST_BYTES: usize = 4_000_000;
 /// A longer line is cut into pieces of about this size, so that only those in view are wrapped.
 const PIECE: usize = 1_500;
+/// The lines of a JSON value, the number of its differences, and the cells of each, for a list of them.
+const SEEN_AT_A_GLANCE: usize = 4;
+const MOST_LISTED: usize = 12;
+const LONGEST_LISTED: usize = 160;
 
 /// What stands on one level: the left side and the right. A document of one column uses the left.
 #[derive(Debug, Default)]
@@ -112,6 +124,32 @@ impl Document {
         lines
             .filter(|line| line.text.starts_with(start))
             .for_each(|line| line.styles = vec![(0..line.text.len(), role.into())]);
+    }
+
+    /// Two JSON values side by side. Key order and spacing make no difference.
+    pub fn diff_structures(&mut self, before: &Value, after: &Value) {
+        let [was, is] = [before, after].map(|value| outline(&ordered_like(value, before)));
+        let found = differences(before, after);
+        // In a longer value the changes could lie out of sight, so they are listed first.
+        if (1..=MOST_LISTED).contains(&found.len()) && is.lines().nth(SEEN_AT_A_GLANCE).is_some() {
+            found.iter().for_each(|difference| self.list(difference));
+            self.heading("In full");
+        }
+        self.diff(&was, &is);
+    }
+
+    fn list(&mut self, difference: &Difference) {
+        let (path, values) = match difference {
+            Difference::Missing { path, expected } => (path, [Some(expected), None]),
+            Difference::Extra { path, actual } => (path, [None, Some(actual)]),
+            Difference::Changed { path, expected, actual } => (path, [Some(expected), Some(actual)]),
+        };
+        let line = |value: &Value| {
+            let value = if value.is_string() { outline(value) } else { value.to_string() };
+            format!("{path}: {}", text::cut(&value, LONGEST_LISTED))
+        };
+        let [was, is] = values.map(|value| value.map(line).unwrap_or_default());
+        self.diff(&was, &is);
     }
 
     /// Two texts side by side, with their lines matched up and the changed words marked.

@@ -42,16 +42,17 @@ pub struct Reader {
     pattern: Option<Regex>,
     /// The match or change that was last jumped to, which may lie below `top` near the end.
     found: Option<Spot>,
-    /// Jump to the first match once the width is known.
+    /// Jump to the first match or change once the width is known.
     must_seek: bool,
     place: Place,
 }
 
 impl Reader {
-    /// Starts from the top, or from the first match of a search in use.
+    /// Starts from the top, or from the first match of a search in use. With neither, a first change
+    /// that would be out of sight is brought into view.
     pub fn set(&mut self, document: impl Into<Arc<Document>>) {
         self.replace(document);
-        (self.top, self.must_seek) = (Spot::default(), self.pattern.is_some());
+        (self.top, self.must_seek) = (Spot::default(), true);
     }
 
     /// A newer version of the same text: the reading position stays.
@@ -115,7 +116,11 @@ impl Reader {
         }
         if std::mem::take(&mut self.must_seek) {
             self.found = None;
-            self.jump(true);
+            let has_stop = (self.pattern.is_some() || self.document.has_two_sides) && self.jump(true);
+            let is_in_sight = |stop| stop < self.moved(Spot::default(), height as isize);
+            if has_stop && self.pattern.is_none() && self.found.is_some_and(is_in_sight) {
+                (self.top, self.found) = (Spot::default(), None);
+            }
         }
         self.go_to(self.top);
     }

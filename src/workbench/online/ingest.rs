@@ -23,13 +23,14 @@ use crate::{
     workbench::{Workbench, import::Imported, records::RecordFiles},
 };
 
-/// The four fields that decide whether a trace is kept come first, and are read by position. A
+/// The five fields that decide whether a trace is kept come first, and are read by position. A
 /// request that got no answer is still traffic, so a row may lack its input or its output.
 pub const TRACE_FIELDS: &[Field] = &[
     Field::required("trace_id", &["id"]),
     Field::optional("thumbs_down", &["thumbed_down", "downvoted"]),
     Field::optional("escalated", &["escalation"]),
-    Field::optional("corrected", &["correction", "user_corrected"]),
+    Field::optional("corrected", &["user_corrected"]),
+    Field::optional("correction", &["corrected_output", "corrected_answer"]),
     Field::optional("input", &[]),
     Field::optional("output", &[]),
     Field::optional("at", &[]),
@@ -46,7 +47,8 @@ const TRACE_ID: usize = 0;
 const THUMBS_DOWN: usize = 1;
 const ESCALATED: usize = 2;
 const CORRECTED: usize = 3;
-const TEXTS: [usize; 2] = [4, 5];
+const CORRECTION: usize = 4;
+const TEXTS: [usize; 2] = [5, 6];
 
 const SCORE_FIELDS: &[Field] = &[
     Field::required("trace_id", &["id"]),
@@ -128,11 +130,13 @@ impl Workbench {
     /// From a row of [`TRACE_FIELDS`]. A row that is not kept is not decoded.
     pub fn trace_of(&self, row: &Row, app: &str, keeping: Keeping) -> Result<Option<MaskedTrace>> {
         let trace_id = row.required(TRACE_ID, |row, field| Ok(row.word(field)))?;
-        // The column holds either true and false, or what the user said instead.
-        let (corrected, correction) = match row.boolean(CORRECTED) {
+        // `corrected` holds either true and false, or what the user said instead.
+        let (is_marked, said) = match row.boolean(CORRECTED) {
             Ok(flag) => (flag == Some(true), None),
             Err(_) => (true, row.text(CORRECTED)),
         };
+        let correction = row.word(CORRECTION).or(said);
+        let corrected = is_marked || correction.is_some();
         let (thumbs_down, escalated) =
             (row.boolean(THUMBS_DOWN)? == Some(true), row.boolean(ESCALATED)? == Some(true));
         let (stated, rate) = match keeping {

@@ -65,3 +65,12 @@ fn a_file_with_no_outputs_is_refused_with_the_flag_that_mends_it() {
     );
     assert!(project.error(&["online", "sample", "day.csv", "--rate", "5"]).contains("0.05 for 5%"));
 }
+
+#[test]
+fn a_correction_is_kept_from_either_column() {
+    let project = Project::new();
+    project.write("day.csv", "trace_id,input,output,corrected,correction\nt1,q,a,true,yes\nt2,q,a,,b\nt3,q,a,see c,\nt4,q,a,false,\n");
+    project.text(&["import", "day.csv", "--kind", "traces"]);
+    let rows = project.json(&["sql", "SELECT correction FROM traces WHERE corrected ORDER BY trace_id"]);
+    assert_eq!(rows, json!([{ "correction": "yes" }, { "correction": "b" }, { "correction": "see c" }]));
+}

@@ -11,10 +11,23 @@ endif
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 
 .PHONY: build demo sample-data debug test check lint lint-python bench
-.PHONY: build demo debug test test-s3 check lint lint-python bench
+.PHONY: build install dist demo debug test test-api test-s3 check lint lint-python bench
 
 build:
 	cargo build --locked --release $(FEATURES)
+
+PREFIX ?= $(HOME)/.local
+DIST := flipside-$(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)-$(shell uname -s)-$(shell uname -m)
+
+install: build
+	scripts/install $(TARGET)/release/flipside "$(DESTDIR)$(PREFIX)"
+
+# An archive to unpack anywhere, such as over /usr/local.
+dist: build
+	rm -rf $(TARGET)/dist
+	scripts/install $(TARGET)/release/flipside $(TARGET)/dist/$(DIST)
+	cp -R README.md CHANGELOG.md LICENSE docs $(TARGET)/dist/$(DIST)
+	tar -C $(TARGET)/dist -czf $(TARGET)/dist/$(DIST).tar.gz $(DIST)
 
 demo: build
 	$(TARGET)/release/flipside demo
@@ -66,3 +79,6 @@ $(SPARK)/bin/pyspark:
 # Runs queries/spark on a snapshot and compares with Flipside. It needs Java 17 or later.
 spark: debug $(SPARK)/bin/pyspark
 	SPARK_LOCAL_IP=127.0.0.1 $(SPARK)/bin/python scripts/check_spark.py $(TARGET)/debug/flipside
+
+test-api: build
+	scripts/test-api $(TARGET)/release/flipside "$(CACHE)"

@@ -20,6 +20,12 @@ def generate(function: str, folder: Path, *numbers: int, script: str = "syntheti
     return folder
 
 
+def copy_of(workspace: Path, copy: Path) -> Path:
+    """Data files never change, so hard links make a copy that can be written to."""
+    shutil.copytree(workspace, copy, copy_function=os.link, dirs_exist_ok=True)
+    return copy
+
+
 def pair(cases: int, is_long: bool) -> tuple[Path, Path]:
     folder = made(f"pair-{cases}-{int(is_long)}", lambda folder: generate("pair", folder, cases, int(is_long)))
     return folder / "baseline.jsonl", folder / "candidate.jsonl"
@@ -52,8 +58,7 @@ def with_production(runs: Path, days: range) -> Path:
     """Those runs, with 20,000 online scores a day, weekly releases, their A/B tests and their incidents."""
 
     def build(workspace: Path) -> None:
-        # Data files never change, so hard links make a copy that can be written to.
-        shutil.copytree(runs, workspace, copy_function=os.link, dirs_exist_ok=True)
+        copy_of(runs, workspace)
         flipside, folder = [FLIPSIDE, "--workspace", workspace], emptied(CACHE / "incoming-production")
         for first in days[::DAYS_A_FILE]:
             generate("scores", folder, first, min(DAYS_A_FILE, days.stop - first), script="production.py")

@@ -2,8 +2,6 @@
 
 import itertools
 import json
-import os
-import shutil
 from pathlib import Path
 
 import workspaces
@@ -32,10 +30,9 @@ def newest_full_run(workspace: Path) -> str:
 
 
 def one_more_run(workspace: Path | None, file: Path) -> Job:
-    """Data files never change, so hard links make a copy that can be written to."""
     copy, numbers = emptied(CACHE / "copies" / (workspace.name if workspace else "empty")), itertools.count()
     if workspace:
-        shutil.copytree(workspace, copy, copy_function=os.link, dirs_exist_ok=True)
+        workspaces.copy_of(workspace, copy)
     command: list[object] = [FLIPSIDE, "--workspace", copy, "import", file, "--run-id", ""]
 
     def next_id() -> None:

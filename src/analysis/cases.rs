@@ -2,10 +2,14 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use crate::{
-    model::{Attempt, Name, Outcome, Run, RunMeta, case_order},
+    model::{Attempt, Name, Outcome, Run, RunMeta, Verdict, case_order},
     stats::Rate,
 };
+
+const CASES_A_THREAD: usize = 2048;
 
 /// The outcomes of a case's attempts, or of one criterion on them.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -72,9 +76,14 @@ pub struct Case {
 }
 
 impl Case {
-    fn reduce(attempts: &[Attempt], start: usize) -> Self {
-        let mut tally = Tally::default();
-        let mut checks = Vec::new();
+    /// `checks` is room to work in: each check's criterion, attempt and verdict.
+    fn reduce(
+        all: &[Attempt],
+        place: Range<usize>,
+        checks: &mut Vec<(Name, usize, Option<Verdict>)>,
+    ) -> Self {
+        let (attempts, mut tally) = (&all[place.clone()], Tally::default());
+        checks.clear();
         for (index, attempt) in attempts.iter().enumerate() {
             tally.add(attempt.outcome());
             let decided = attempt.scores.iter().filter(|score| score.verdict.is_some());
@@ -92,16 +101,13 @@ impl Case {
             }
             (of_criterion[0].0, criterion)
         });
-        Self {
-            id: attempts[0].case_id,
-            criteria: criteria.collect(),
-            tally,
-            attempts: start..start + attempts.len(),
-        }
+        Self { id: attempts[0].case_id, criteria: criteria.collect(), tally, attempts: place }
     }
 
     pub fn criterion(&self, name: Name) -> Option<Tally> {
-        self.criteria.binary_search_by(|(known, _)| known.cmp(&name)).ok().map(|index| self.criteria[index].1)
+        // Names are equal by address, which is far quicker to test than their order.
+        let order = |known: Name| if known == name { std::cmp::Ordering::Equal } else { known.cmp(&name) };
+        self.criteria.binary_search_by(|&(known, _)| order(known)).ok().map(|index| self.criteria[index].1)
     }
 
     pub fn failing_criteria(&self) -> impl Iterator<Item = Name> + '_ {
@@ -119,11 +125,13 @@ pub struct ScoredRun {
 
 impl ScoredRun {
     pub fn new(run: Run) -> Self {
-        let mut start = 0;
-        let cases = run.attempts().chunk_by(|a, b| a.case_id == b.case_id).map(|attempts| {
-            start += attempts.len();
-            Case::reduce(attempts, start - attempts.len())
+        let (attempts, mut end) = (run.attempts(), 0);
+        let places = attempts.chunk_by(|a, b| a.case_id == b.case_id).map(|of_case| {
+            end += of_case.len();
+            end - of_case.len()..end
         });
+        let places = places.collect::<Vec<_>>().into_par_iter().with_min_len(CASES_A_THREAD);
+        let cases = places.map_init(Vec::new, |checks, place| Case::reduce(attempts, place, checks));
         Self { cases: cases.collect(), run }
     }
 

@@ -8,7 +8,7 @@ use strum::IntoStaticStr;
 
 use super::{
     Thresholds,
-    cases::{Case, ScoredRun},
+    cases::ScoredRun,
     judges::JudgeDoubt,
     pairing::{Breakdown, Change, Pairing},
     report::{Totals, accuracies},
@@ -122,10 +122,18 @@ impl Gate {
         thresholds: &Thresholds,
     ) -> Self {
         let baseline = against.map(|(baseline, _)| baseline);
-        let hard = HardChecks::of(candidate, baseline, thresholds);
+        let compared =
+            || against.map(|(baseline, pairing)| vs_baseline(baseline, candidate, pairing, thresholds));
+        let warned = || {
+            against.map_or(vec![Warning::NoBaseline], |(baseline, pairing)| {
+                warnings(baseline, candidate, pairing)
+            })
+        };
+        let ((hard, totals), (vs_baseline, warnings)) = rayon::join(
+            || (HardChecks::of(candidate, against, thresholds), Totals::of(candidate)),
+            || rayon::join(compared, warned),
+        );
         let hard_check_failures = hard.failed.values().flatten().unique().count();
-        let vs_baseline =
-            against.map(|(baseline, pairing)| vs_baseline(baseline, candidate, pairing, thresholds));
 
         let mut reasons: Vec<_> = hard
             .failed
@@ -149,10 +157,8 @@ impl Gate {
             run_id: candidate.id().into(),
             gate: if reasons.is_empty() { Decision::Pass } else { Decision::Fail },
             reasons,
-            warnings: against.map_or(vec![Warning::NoBaseline], |(baseline, pairing)| {
-                warnings(baseline, candidate, pairing)
-            }),
-            totals: Totals::of(candidate),
+            warnings,
+            totals,
             hard_check_failures,
             vs_baseline,
         }
@@ -171,21 +177,21 @@ struct HardChecks {
 }
 
 impl HardChecks {
-    fn of(candidate: &ScoredRun, baseline: Option<&ScoredRun>, thresholds: &Thresholds) -> Self {
-        let hard_in = |run: &ScoredRun, case: &Case| -> Vec<Name> {
-            let scores = run.attempts(case).iter().flat_map(|attempt| &attempt.scores);
-            scores.filter(|score| thresholds.is_hard(score)).map(|score| score.criterion).collect()
-        };
-        let mut checks = Self::default();
-        for case in &candidate.cases {
+    fn of(candidate: &ScoredRun, against: Option<(&ScoredRun, &Pairing)>, thresholds: &Thresholds) -> Self {
+        let mut earlier = vec![&[][..]; candidate.cases.len()];
+        if let Some((baseline, pairing)) = against {
+            for (before, after) in pairing.pairs.iter().filter_map(|pair| pair.baseline.zip(pair.candidate)) {
+                earlier[after] = baseline.attempts(&baseline.cases[before]);
+            }
+        }
+        let (mut checks, mut criteria) = (Self::default(), Vec::new());
+        for (case, earlier) in candidate.cases.iter().zip(earlier) {
             // The baseline's hard checks count too: dropping one must not be a way through the gate.
-            let mut criteria = hard_in(candidate, case);
-            criteria.extend(
-                baseline.and_then(|run| Some(hard_in(run, run.case(&case.id)?))).into_iter().flatten(),
-            );
+            let scores = candidate.attempts(case).iter().chain(earlier).flat_map(|attempt| &attempt.scores);
+            criteria.extend(scores.filter(|score| thresholds.is_hard(score)).map(|score| score.criterion));
             criteria.sort_unstable();
             criteria.dedup();
-            for criterion in criteria {
+            for criterion in criteria.drain(..) {
                 let attempts = candidate.attempts(case);
                 let mut scores = attempts.iter().flat_map(|attempt| &attempt.scores);
                 if scores.any(|score| score.criterion == criterion && score.verdict == Some(Verdict::Fail)) {
@@ -296,9 +302,8 @@ fn warnings(baseline: &ScoredRun, candidate: &ScoredRun, pairing: &Pairing) -> V
     let judges = |run: &ScoredRun| {
         let scores = run.run.attempts().iter().flat_map(|attempt| &attempt.scores);
         let mut versions = BTreeMap::<Name, BTreeSet<Name>>::new();
-        for (criterion, version) in
-            scores.filter_map(|score| Some((score.criterion, score.scorer_version?))).unique()
-        {
+        let pairs = scores.filter_map(|score| Some((score.criterion, score.scorer_version?)));
+        for (criterion, version) in pairs.collect::<foldhash::HashSet<_>>() {
             versions.entry(criterion).or_default().insert(version);
         }
         versions

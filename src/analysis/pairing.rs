@@ -1,5 +1,7 @@
 //! Pairs two runs' cases by id, and tests the change overall, by criterion and by tag.
 
+use std::cmp::Ordering;
+
 use itertools::{EitherOrBoth, Itertools};
 use serde::Serialize;
 use strum::IntoStaticStr;
@@ -94,7 +96,8 @@ pub struct Pairing {
 impl Pairing {
     pub fn of(baseline: &ScoredRun, candidate: &ScoredRun, thresholds: &Thresholds) -> Self {
         let merged = (0..baseline.cases.len()).merge_join_by(0..candidate.cases.len(), |&b, &c| {
-            case_order(&baseline.cases[b].id, &candidate.cases[c].id)
+            let (before, after) = (baseline.cases[b].id, candidate.cases[c].id);
+            if before == after { Ordering::Equal } else { case_order(&before, &after) }
         });
         let mut test = PairedTest::default();
         let (mut criteria, mut tags) = (NameMap::<PairedTest>::default(), NameMap::<PairedTest>::default());

@@ -10,6 +10,7 @@ mod import;
 mod inspect;
 mod interrupt;
 mod judge;
+pub mod manual;
 mod online;
 mod open;
 mod print;
@@ -79,6 +80,8 @@ enum Command {
     Sync(sync::Command),
     #[command(flatten)]
     Upkeep(upkeep::Command),
+    #[command(flatten)]
+    Manual(manual::Command),
 }
 
 /// What a command that ran to its end found.
@@ -116,6 +119,7 @@ fn run() -> Result<Exit> {
         Command::Golden(command) => command.run(&context),
         Command::Serve(command) => command.run(&context),
         Command::Sync(command) => command.run(&context),
+        Command::Manual(command) => command.run(),
         Command::Upkeep(command) => command.run(&context),
     }?;
     if context.owes_an_export() { Err(export::refusal(name)) } else { Ok(exit) }

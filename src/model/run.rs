@@ -2,6 +2,7 @@
 
 use std::{cmp::Ordering, collections::BTreeMap};
 
+use rayon::slice::ParallelSliceMut;
 use serde::{Deserialize, Serialize};
 use strum::{EnumString, IntoStaticStr};
 
@@ -72,7 +73,7 @@ impl Run {
     pub fn new(meta: RunMeta, mut attempts: Vec<Attempt>) -> Self {
         let order =
             |a: &Attempt, b: &Attempt| case_order(&a.case_id, &b.case_id).then(a.repeat.cmp(&b.repeat));
-        attempts.sort_unstable_by(order);
+        attempts.par_sort_unstable_by(order);
         Self { meta, attempts }
     }
 

@@ -1,6 +1,7 @@
 //! Every test, in one binary so that it links once.
 
 mod confidence;
+mod docs;
 mod export;
 mod gate;
 mod golden;

@@ -125,6 +125,24 @@ pub fn parquet_rows(files: Vec<PathBuf>) -> String {
     files.into_iter().filter(|path| path.extension().is_some_and(|end| end == "parquet")).map(rows).collect()
 }
 
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// Checks the part of a page that follows its marker, or with UPDATE_DOCS set, writes it.
+#[track_caller]
+pub fn assert_generated(name: &str, generated: &str) {
+    const MARKER: &str = "<!-- The rest is generated: UPDATE_DOCS=1 make test -->\n";
+    let page = fs::read_to_string(repository(name)).unwrap();
+    let (introduction, _) = page.split_once("<!-- The rest is generated").unwrap();
+    let current = format!("{introduction}{MARKER}\n{generated}");
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        fs::write(repository(name), current).unwrap();
+    } else {
+        assert!(page == current, "{name} is stale. Run `UPDATE_DOCS=1 make test`.");
+    }
+}
+
 /// A published result file, for tests that are ignored without FLIPSIDE_CORPUS.
 pub fn corpus(name: &str) -> String {
     let folder =

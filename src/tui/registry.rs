@@ -9,8 +9,8 @@ pub(super) const TABS: &[Tab] = &[
     Tab::of::<screens::Gate>(),
     Tab::of::<screens::Criteria>(),
     Tab::of::<screens::Wrong>(),
-    Tab::of::<screens::Online>(),
     Tab::of::<screens::Golden>(),
+    Tab::of::<screens::Online>(),
     Tab::of::<screens::Judges>(),
     Tab::of::<screens::Sql>(),
 ];

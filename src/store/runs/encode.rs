@@ -17,7 +17,6 @@ use crate::{
     store::schema::cannot_convert,
 };
 
-
 pub struct Row<'a> {
     pub meta: &'a RunMeta,
     pub attempt: &'a Attempt,

@@ -34,11 +34,7 @@ fn raw_values_are_in_no_file_and_reach_no_judge() {
     let text = |place: &str| format!("In the {place}: {}.", PRIVATE.join(", then "));
     let texts =
         json!({ "input": text("input"), "output": text("output"), "context": { "crm": text("context") } });
-    import(
-        &project,
-        "traces",
-        [merged(json!({ "trace_id": "a", "corrected": text("correction") }), &texts)],
-    );
+    import(&project, "traces", [merged(json!({ "trace_id": "a", "corrected": text("correction") }), &texts)]);
     import(&project, "online", [scored("b", 0, "FAIL", merged(json!({ "reason": text("score") }), &texts))]);
     import(
         &project,

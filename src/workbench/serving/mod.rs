@@ -60,10 +60,10 @@ impl Server {
         let _one_at_a_time = locked(&self.labelling);
         let labels = self.workbench.labels(Some(&*app).filter(|app| !app.is_empty()))?;
         let note = label.note.as_deref().map(|note| self.workbench.config.masking.text(note.trim()));
-        let own = labels.of(&target_id, &app).for_rubric(label.rubric_version).by(label.labeller).standing();
+        let own = labels.of(&target_id, &app).for_rubric(label.rubric_version).standing();
         let says_the_same = |known: &&Label| {
-            (known.label, known.cause, known.rubric_version)
-                == (label.label, label.cause, label.rubric_version)
+            (known.labeller, known.label, known.cause, known.rubric_version)
+                == (label.labeller, label.label, label.cause, label.rubric_version)
                 && known.note == note.clone().filter(|note| !note.is_empty())
         };
         match own.into_iter().find(says_the_same) {

@@ -68,7 +68,7 @@ pub struct Reading {
 impl Reading {
     pub fn options(self) -> ReadOptions {
         let Self { map, criteria, pass_at, runs_from, encoding, sheet, dates, decimal } = self;
-        ReadOptions { map, criteria, pass_at, runs_from, encoding, sheet, dates, decimal }
+        ReadOptions { map, criteria, pass_at, runs_from, encoding, sheet, dates, decimal, is_final: false }
     }
 
     pub fn selection(self, global: &Global) -> Selection {

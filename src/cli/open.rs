@@ -3,16 +3,17 @@
 use std::{
     env,
     io::{self, IsTerminal},
-    path::{Path, PathBuf},
 };
 
 use clap::{Args, ColorChoice, Subcommand};
 
-use super::{
-    Context, Exit,
-    args::{Reading, RunAndBaseline},
+use super::{Context, Exit, args::Reading, print};
+use crate::{
+    Error, Result,
+    error::ErrorKind,
+    present, tui,
+    workbench::opening::{Opened, Opening},
 };
-use crate::{Result, import::Keep, present, tui};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -23,9 +24,12 @@ pub enum Command {
 
 #[derive(Args, Default)]
 pub struct Open {
-    /// Each a run id, the start of one, `latest`, or a result file
+    /// Each a run id, the start of one, `latest`, a result file, or a folder of result files
     #[arg(value_name = "RUN", num_args = 0..=2)]
     runs: Vec<String>,
+    /// Say what a file's columns mean before it opens, even if it could be read as it is
+    #[arg(long, requires = "runs")]
+    columns: bool,
     #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
@@ -68,36 +72,45 @@ impl Command {
     }
 
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let Self::Open(Open { mut runs, reading, look }) = self;
-        let comparison = match (runs.pop(), runs.pop()) {
-            (None, _) => None,
-            (Some(file), None)
-                if Path::new(&file).is_file() && crate::workbench::bundle::names_in(&file).1.is_none() =>
-            {
-                match &context.browse(&[PathBuf::from(file)], reading)?[..] {
-                    [only] => Some(context.workbench.compare(only.clone(), None)?),
-                    _ => None,
+        let Self::Open(Open { runs, columns, reading, look }) = self;
+        let workbench = &context.workbench;
+        let is_interactive = io::stdout().is_terminal() && !context.global.json;
+        let opening = Opening { names: runs, selection: reading.selection(&context.global) };
+        let file_to_map = || context.working(|progress| workbench.file_to_map(opening.clone(), progress));
+        let mut start = tui::Start::default();
+        if columns && !is_interactive {
+            return Err(
+                Error::new("--columns needs a terminal").hint("In a script, use --map and --pass-at.")
+            );
+        } else if columns {
+            start.unmapped = Some(file_to_map()?);
+        } else if !opening.names.is_empty() {
+            match context.working(|progress| workbench.open_named(&opening, progress)) {
+                Err(error) if is_interactive && error.kind == ErrorKind::NeedsMapping => {
+                    start.unmapped = Some(file_to_map().map_err(|_| error)?);
                 }
+                opened => start.opened.insert(opened?).notes.iter().for_each(|note| print::note(note)),
             }
-            (Some(run), baseline) => {
-                Some(context.compare(RunAndBaseline { run, baseline, reading }, Keep::Text)?)
-            }
-        };
+        }
         context.release_signals();
-        if io::stdout().is_terminal() && !context.global.json {
-            let app = context.app().map(|app| context.workbench.app(Some(app))).transpose()?;
-            let options = look.options(context.global.color);
-            return tui::run(context.workbench.clone(), tui::Start { comparison, app }, options)
-                .map(|()| Exit::Success);
+        if !is_interactive {
+            return start.opened.map_or_else(|| overview(context), |opened| first_screen(opened, context));
         }
-        // With no terminal to draw on, the first screen is printed.
-        match comparison {
-            Some(comparison) => {
-                context.answer(&present::gate::json(&comparison), || present::gate::document(&comparison))
-            }
-            None => overview(context),
-        }
+        // The app of a file that is still unread has no runs yet.
+        let app = context.app().filter(|_| start.unmapped.is_none());
+        start.app = app.map(|app| workbench.app(Some(app))).transpose()?;
+        tui::run(workbench.clone(), start, look.options(context.global.color)).map(|()| Exit::Success)
     }
+}
+
+/// With no terminal to draw on, the gate or the list of runs is printed.
+fn first_screen(opened: Opened, context: &Context) -> Result<Exit> {
+    if let Some(comparison) = opened.comparison {
+        return context.answer(&present::gate::json(&comparison), || present::gate::document(&comparison));
+    }
+    let mut runs = context.workbench.runs(None, usize::MAX)?.runs;
+    runs.retain(|run| opened.run_ids.contains(&run.meta.run_id));
+    context.answer(&runs, || present::Document::of(present::runs::table(&runs)))
 }
 
 /// Prints each app's newest run.

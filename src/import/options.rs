@@ -1,6 +1,7 @@
 //! What the user says about a file: flags for this reading, and a mapping saved for an app.
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -21,6 +22,8 @@ pub struct ReadOptions {
     pub sheet: Option<String>,
     pub dates: Option<DateOrder>,
     pub decimal: Option<Decimal>,
+    /// The user has seen all of it in a preview, so nothing that is saved is added.
+    pub is_final: bool,
 }
 
 /// `[apps.NAME.reading]` in `flipside.toml`. An app's files come in several layouts, so each entry
@@ -40,17 +43,25 @@ pub struct SavedMapping {
     pub pass_at: IndexMap<String, f64>,
 }
 
-impl From<&ReadOptions> for SavedMapping {
-    /// An encoding and a sheet's name belong to one file, and are left out.
-    fn from(options: &ReadOptions) -> Self {
-        let ReadOptions { map, criteria, pass_at, runs_from, dates, decimal, .. } = options.clone();
+impl SavedMapping {
+    /// With `options` in place of all that it says about `columns`. An encoding and a sheet's name
+    /// belong to one file, and are left out.
+    pub(super) fn updated(&self, options: &ReadOptions, columns: &[&str]) -> Self {
+        let is_other = |name: &str| columns.iter().all(|column| squashed(column) != squashed(name));
+        let names = |saved: &[String], given: &[String]| {
+            saved.iter().filter(|name| is_other(name)).chain(given).unique().cloned().collect()
+        };
+        let mut kept = self.clone();
+        kept.map.retain(|_, column| !column.is_empty() && is_other(column));
+        kept.map.extend(options.map.iter().cloned());
+        kept.pass_at.retain(|name, _| is_other(name));
+        kept.pass_at.extend(options.pass_at.iter().cloned());
         Self {
-            criteria,
-            runs_from,
-            dates,
-            decimal,
-            map: map.into_iter().collect(),
-            pass_at: pass_at.into_iter().collect(),
+            criteria: names(&self.criteria, &options.criteria),
+            runs_from: names(&self.runs_from, &options.runs_from),
+            dates: options.dates.or(self.dates),
+            decimal: options.decimal.or(self.decimal),
+            ..kept
         }
     }
 }
@@ -59,6 +70,9 @@ impl ReadOptions {
     /// Adds what is saved and `applies`, where no flag says otherwise.
     pub(super) fn with_saved(&self, saved: &SavedMapping, applies: impl Fn(&str) -> bool) -> Self {
         let mut options = self.clone();
+        if self.is_final {
+            return options;
+        }
         let is_given = |field: &String, column: &String| {
             self.map.iter().any(|given| given.0 == *field || given.1 == *column)
         };

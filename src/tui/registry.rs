@@ -31,6 +31,7 @@ pub(super) const VIEWS: &[Keymap] = &[
     Keymap::of::<screens::Traces>(),
     Keymap::of::<screens::Release>(),
     Keymap::of::<screens::Page>(),
+    Keymap::of::<screens::Columns>(),
     Keymap::popup::<popups::Picker>(),
     Keymap::popup::<popups::Confirm>(),
     Keymap::popup::<popups::Ask>(),

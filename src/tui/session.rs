@@ -9,15 +9,21 @@ use super::{Context, Job, Keys, screens};
 use crate::{
     Error, Result,
     analysis::cases::ScoredRun,
-    workbench::{Workbench, compare::Comparison},
+    workbench::{
+        Workbench,
+        compare::Comparison,
+        opening::{Opened, Unmapped},
+    },
 };
 
 /// Where the workbench opens. By default that is the newest failed gate, or else the list of runs.
 #[derive(Debug, Clone, Default)]
 pub struct Start {
-    pub comparison: Option<Comparison>,
     /// Looks no further than this app.
     pub app: Option<String>,
+    pub opened: Option<Opened>,
+    /// A file cannot be opened until the user says what its columns mean.
+    pub unmapped: Option<Unmapped>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -120,11 +126,21 @@ impl Session {
     pub(super) fn begin(start: Start, cx: &mut Context) {
         let session = &mut cx.session;
         session.changes.start(&cx.workbench);
-        (session.wanted.app, session.is_landing) = (start.app, start.comparison.is_none());
-        if let Some(comparison) = start.comparison {
-            session.wanted.baseline = comparison.baseline.as_ref().map(|run| run.id().into());
-            session.adopt(comparison);
+        session.wanted.app = start.app;
+        session.is_landing = start.opened.is_none() && start.unmapped.is_none();
+        start.opened.into_iter().for_each(|opened| Self::show(opened, cx));
+        start.unmapped.into_iter().for_each(|file| cx.open(screens::Columns::new(file)));
+    }
+
+    /// Turns to the gate of what was opened. Several runs are left for the user to choose among.
+    pub(super) fn show(opened: Opened, cx: &mut Context) {
+        if let Some(comparison) = opened.comparison {
+            cx.session.wanted.baseline = comparison.baseline.as_ref().map(|run| run.id().into());
+            cx.session.adopt(comparison);
             cx.show_tab(screens::Gate::TITLE);
+        }
+        if !opened.notes.is_empty() {
+            cx.warn(opened.notes.join("\n"));
         }
     }
 

@@ -4,11 +4,15 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::{Workbench, files::FileRuns, resolve::Selection};
+use super::{
+    Workbench,
+    files::{FileRuns, check_name},
+    resolve::Selection,
+};
 use crate::{
     Error, Progress, Result, config,
     error::ErrorKind,
-    import::{Folder, Keep, ReadOptions, SavedMapping},
+    import::{Folder, Keep, Preview, SavedMapping},
 };
 
 /// What to do about a result file in a folder that cannot be read.
@@ -77,10 +81,11 @@ impl Workbench {
         &self.config.app(&selection.app.clone().unwrap_or_else(|| self.app_for_unnamed_runs())).reading
     }
 
-    /// Makes later commands read the app's files as `options` say, and gives the file that it wrote.
-    pub fn save_mapping(&self, app: &str, options: &ReadOptions) -> Result<PathBuf> {
+    /// Makes later commands read the app's files as `preview` does, and gives the file that it wrote.
+    pub fn save_mapping(&self, app: &str, preview: &Preview) -> Result<PathBuf> {
+        check_name("app", app)?;
         let beside_workspace = || self.root().with_file_name(config::FILE_NAME);
         let path = self.config.path.clone().unwrap_or_else(beside_workspace);
-        config::save_mapping(&path, app, &options.into()).map(|()| path)
+        config::save_mapping(&path, app, &preview.added_to(&self.config.app(app).reading)).map(|()| path)
     }
 }

@@ -16,6 +16,7 @@ mod lake;
 mod loaded;
 pub mod online;
 pub mod promotion;
+pub mod opening;
 pub mod prompts;
 pub mod records;
 pub mod resolve;

@@ -125,6 +125,7 @@ impl Workbench {
         let snapshot = self.store.snapshot()?;
         let stored = match snapshot.run(name)? {
             Some(run) => run,
+            None if let Some(run) = self.find_unfinished(&snapshot, name, app)? => return Ok(run),
             None if name == "latest" => {
                 let app = self.app(app)?;
                 snapshot.runs(Scope::app(&app)).next().ok_or_else(|| self.empty_workspace())??

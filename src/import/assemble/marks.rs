@@ -111,6 +111,11 @@ pub fn settle(runs: &mut [FileRun], file: &mut Assembler<'_>) -> Result<()> {
     for attempt in runs.iter_mut().flat_map(|run| &mut run.attempts) {
         for score in &mut attempt.scores {
             let criterion = &criteria[&score.criterion];
+            // A scorer that judges every case, and gave this one neither a verdict nor a number, failed.
+            let is_unreadable = file.uniform_criteria && score.verdict.is_none() && score.value.is_none();
+            if is_unreadable && (criterion.has_verdicts || criterion.range.is_some()) {
+                score.verdict = Some(Verdict::Error);
+            }
             let verdict = criterion.verdict(score);
             // The source's overall verdict knew nothing of the user's pass mark.
             if criterion.pass_at.is_some() && verdict != score.verdict.or(Some(Verdict::Pass)) {

@@ -26,6 +26,9 @@ pub fn read(mut document: Document, mut file: Assembler<'_>) -> Result<Reading> 
                 file.read_records(document.items(), convert)?
             }
             Some("hyperparameters") => use_labels(Raw::json(&document.value()?), &mut fields),
+            Some("datasetVersion") => {
+                fields.dataset_version = Raw::json(&document.value()?).word().map(Into::into)
+            }
             Some("identifier") => add_details(&mut fields, [("identifier", Raw::json(&document.value()?))]),
             Some(_) => document.skip()?,
         }
@@ -80,9 +83,13 @@ fn convert(case: Record<'_>, batch: &mut Batch) -> Result<()> {
         draft.attempt.tags = tags.tags()?.into();
     }
     draft.attempt.overall = success.boolean()?.map(Verdict::of);
+    let [tokens_in, tokens_out, classifications] =
+        case.pick(["inputTokenCount", "outputTokenCount", "classifications"]);
+    (draft.attempt.usage.tokens_in, draft.attempt.usage.tokens_out) = (count(tokens_in), count(tokens_out));
     draft.attempt.usage.cost_usd = amount(cost);
     draft.attempt.usage.latency_ms = amount(seconds).map(|seconds| seconds * 1e3);
     add_metrics(metrics.or(old_metrics), &mut draft)?;
+    add_metrics(classifications, &mut draft)?;
     // With tracing, metrics sit on the trace and its spans. The trace's own are often the case's again.
     if metrics.first().is_absent() {
         add_metrics(trace.get("metricsData"), &mut draft)?;
@@ -106,11 +113,22 @@ fn add_metrics(metrics: Raw<'_>, draft: &mut Draft) -> Result<()> {
     for metric in metrics.items() {
         let [name, old_name, success, score, reason, error, model] =
             metric.pick(["name", "metric", "success", "score", "reason", "error", "evaluationModel"]);
-        let verdict = success.boolean()?.filter(|_| error.is_blank()).map_or(Verdict::Error, Verdict::of);
-        let criterion = name.or(old_name).name()?.unwrap_or("metric".into());
-        let score =
-            Score { value: score.float(), scorer_version: model.name()?, ..Score::new(&criterion, verdict) };
-        draft.score(score, || ScoreText { reason: error.or(reason).string(), ..ScoreText::default() });
+        let [label, expected] = metric.pick(["label", "expectedLabel"]);
+        // A metric with no threshold, or a classifier with no expected label, gives no verdict.
+        let is_broken = !error.is_blank() || [success, score, label].iter().all(|part| part.is_absent());
+        let score = Score {
+            criterion: name.or(old_name).name()?.unwrap_or("metric".into()),
+            verdict: if is_broken { Some(Verdict::Error) } else { success.boolean()?.map(Verdict::of) },
+            value: score.float(),
+            scorer_version: model.name()?,
+            ..Score::default()
+        };
+        draft.score(score, || ScoreText {
+            expected: expected.string(),
+            actual: label.string(),
+            reason: error.or(reason).string(),
+            evidence: None,
+        });
     }
     Ok(())
 }

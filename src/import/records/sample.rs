@@ -66,7 +66,11 @@ impl Sampled {
             (Some(Decimal::Comma), Some(b',') | None) => None,
             (decimal, _) => decimal,
         };
-        Dialect { decimal: options.decimal.or(decimal), dates: options.dates.or(shown.dates) }
+        Dialect {
+            decimal: options.decimal.or(decimal),
+            dates: options.dates.or(shown.dates),
+            point_may_group: separator == Some(b';'),
+        }
     }
 
     pub fn records(&self) -> impl Iterator<Item = Record<'_>> {

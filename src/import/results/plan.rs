@@ -173,8 +173,11 @@ impl Plan {
         }
         if self.is_long() {
             self.find_long_verdict();
-        } else if options.pass_at.is_empty() && !self.is_closed && self.runs.is_empty() {
-            self.admit_flags(&columns);
+        } else if self.runs.is_empty() {
+            if options.pass_at.is_empty() && !self.is_closed {
+                self.admit_flags(&columns);
+            }
+            self.keep_whole_scores(&columns);
         }
         Ok(())
     }
@@ -304,12 +307,18 @@ impl Plan {
                 Role::Metadata => other.criterion == "(column 1)" || other.criterion == "metadata",
                 Role::Measure => false,
             });
+        for other in self.others.iter_mut().filter(|other| self.flags_decide && other.role == Role::Candidate)
+        {
+            other.role = Role::Criterion;
+        }
+    }
+
+    /// A metric that happens to be 0 or 1 in every row is still a number beside the other metrics.
+    fn keep_whole_scores(&mut self, columns: &[Column<'_>]) {
+        let is_number =
+            |value: Raw<'_>| matches!(value.mark(self.binding.dialect), Ok(Some(Mark::Number(_))));
         for other in self.others.iter_mut().filter(|other| other.role == Role::Candidate) {
-            let is_number = values(columns, &other.at)
-                .all(|value| matches!(value.mark(dialect), Ok(Some(Mark::Number(_)))));
-            if self.flags_decide {
-                other.role = Role::Criterion;
-            } else if is_number && columns::names_a_score(&other.criterion) {
+            if columns::names_a_score(&other.criterion) && values(columns, &other.at).all(is_number) {
                 other.role = Role::Measure;
             }
         }

@@ -1,6 +1,6 @@
 //! What a picker needs: a table's columns and first rows, how each column is read, and a way to change that.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{
     columns::Holds,
@@ -47,6 +47,7 @@ pub struct PreviewColumn {
 
 #[derive(Debug, Clone)]
 pub struct Preview {
+    pub path: PathBuf,
     /// What this is a preview under.
     pub options: ReadOptions,
     pub columns: Vec<PreviewColumn>,
@@ -57,15 +58,16 @@ pub struct Preview {
 }
 
 /// Reads only the start of a table, so it is quick enough to call after each change.
-pub fn preview(path: &Path, options: &ReadOptions) -> Result<Preview> {
-    let (progress, nothing_saved) = (Progress::default(), SavedMapping::default());
-    let Source::Table(table, options) = Source::open(path, options, &nothing_saved, &progress)? else {
+pub fn preview(path: &Path, options: &ReadOptions, saved: &SavedMapping) -> Result<Preview> {
+    let progress = Progress::default();
+    let Source::Table(table, options) = Source::open(path, options, saved, &progress)? else {
         return Err(Error::new(format!(
             "{} is an eval tool's own file, and has no columns to map",
             path.display()
         ))
         .hint("Give pass marks with --pass-at, or choose criteria with --criteria."));
     };
+    let options = ReadOptions { is_final: true, ..options };
     let mut plan = Plan::unchecked(&table, &options, Layout::of(&table.names));
     // Reading the rows below meets the same error, and reports it.
     let _ = plan.place_columns(&table, &options);
@@ -91,14 +93,12 @@ pub fn preview(path: &Path, options: &ReadOptions) -> Result<Preview> {
             .take_while(|(row, _)| *row < ROWS)
             .for_each(|(row, value)| rows[row][index] = start(value));
     }
-    let reading = super::read(
-        table.only_sample(),
-        Assembler::new(options.clone(), &nothing_saved, Keep::Facts, &progress)?,
-    );
+    let reading =
+        super::read(table.only_sample(), Assembler::new(options.clone(), saved, Keep::Facts, &progress)?);
     let outcome = reading.map(|reading| {
         reading.runs.iter().flat_map(|run| &run.attempts).map(|attempt| attempt.outcome().passed()).collect()
     });
-    Ok(Preview { options, columns, rows, outcome })
+    Ok(Preview { path: path.into(), options, columns, rows, outcome })
 }
 
 impl Plan {
@@ -118,6 +118,17 @@ impl Plan {
 }
 
 impl Preview {
+    /// The same file under other options.
+    pub fn under(&self, options: &ReadOptions) -> Result<Self> {
+        preview(&self.path, options, &SavedMapping::default())
+    }
+
+    /// What an app has saved, with this mapping added.
+    pub fn added_to(&self, saved: &SavedMapping) -> SavedMapping {
+        let columns: Vec<_> = self.columns.iter().map(|column| &*column.name).collect();
+        saved.updated(&self.options, &columns)
+    }
+
     /// The fields of a result, the most used first.
     pub fn fields() -> impl Iterator<Item = &'static str> {
         let first = ["case_id", "input", "output", "expected", "verdict"];

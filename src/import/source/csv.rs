@@ -130,8 +130,9 @@ impl Csv {
         let mut block = Block::sheet(Unit::Line, &self.names);
         self.ended = true;
         while self.rows.advance()? {
-            // Joining files repeats the header.
-            if self.rows.record == self.header {
+            // Joining files repeats the header, perhaps with its byte-order mark.
+            let cells = self.rows.record.as_slice();
+            if cells.strip_prefix("\u{feff}".as_bytes()).unwrap_or(cells) == self.header.as_slice() {
                 continue;
             }
             self.check_width().map_err(|error| error.at(Unit::Line.place(self.rows.line)))?;

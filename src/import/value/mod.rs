@@ -17,6 +17,8 @@ pub use words::{Mark, name, quoted, squashed, words};
 pub struct Dialect {
     pub decimal: Option<Decimal>,
     pub dates: Option<DateOrder>,
+    /// Semicolons separate the cells, as they do where a point groups thousands.
+    pub point_may_group: bool,
 }
 
 impl Dialect {
@@ -29,6 +31,7 @@ impl Dialect {
         Self {
             decimal: self.decimal.or_else(|| decimals.into_iter().all_equal_value().ok()),
             dates: self.dates.or_else(|| orders.into_iter().all_equal_value().ok()),
+            ..self
         }
     }
 }

@@ -55,8 +55,9 @@ impl Raw<'_> {
     /// `None` when this is no number, and an error when it could be two.
     pub(super) fn as_number(self, dialect: Dialect) -> Result<Option<f64>> {
         let Some(text) = self.short_text() else { return Ok(None) };
+        let may_group = dialect.decimal.map_or(dialect.point_may_group, |mark| mark == Decimal::Comma);
         if let Ok(number) = text.parse()
-            && (dialect.decimal != Some(Decimal::Comma) || !self.is_text() || !text.contains('.'))
+            && (!may_group || !self.is_text() || !text.contains('.'))
         {
             return Ok(Some(number));
         }
@@ -84,7 +85,14 @@ impl Raw<'_> {
     /// A whole number from 0, so `1,234` can only be a thousand and more.
     pub fn count(self, dialect: Dialect) -> Result<Option<u32>> {
         let whole = |number: &f64| number.fract() == 0.0 && (0.0..=u32::MAX.into()).contains(number);
-        let grouped = || Decimal::Point.parse(&self.short_text()?).filter(whole);
+        let grouped = || {
+            let text = self.short_text()?;
+            let readings = [
+                Decimal::Point.parse(&text),
+                Decimal::Comma.parse(&text).filter(|_| dialect.point_may_group),
+            ];
+            readings.into_iter().flatten().find(whole)
+        };
         match self.number(dialect) {
             Ok(None) => Ok(None),
             Ok(Some(number)) if whole(&number) => Ok(Some(number as u32)),

@@ -3,6 +3,7 @@
 mod case;
 mod case_list;
 mod cases;
+mod columns;
 mod criteria;
 mod gate;
 mod golden;
@@ -17,6 +18,7 @@ mod sql;
 pub use case::Case;
 pub use case_list::CaseList;
 pub(super) use cases::copy_ids;
+pub use columns::Columns;
 pub use criteria::Criteria;
 pub use gate::Gate;
 pub use golden::{Golden, GoldenCases, GoldenChanges, GoldenVersions};

@@ -44,6 +44,10 @@ pub fn read_archive(mut archive: Archive, mut file: Assembler<'_>) -> Result<Rea
     let [eval, status] =
         header.records().next().map(|header| header.pick(["eval", "status"])).unwrap_or_default();
     let task = Task::of(eval);
+    if others.iter().any(|entry| entry.name.ends_with("/skeleton.json")) {
+        return Err(Error::new("this Inspect log has chunked samples, which is a form internal to Inspect")
+            .hint("Open the log that `inspect log convert-chunked` made it from."));
+    }
     let samples = others
         .into_iter()
         .filter(|entry| entry.name.starts_with("samples/") && entry.name.ends_with(".json"));

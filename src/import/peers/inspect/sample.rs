@@ -87,6 +87,9 @@ impl Task {
         if !error.is_absent() {
             draft.fail(error.get("message").or(error));
         }
+        if let [invalidation @ Raw::Json(_)] = sample.pick(["invalidation"]) {
+            draft.fail(invalidation.get("reason").or(Raw::Text("The sample was invalidated.")));
+        }
         add_scores(scores, &mut draft)?;
         draft.text(|text| {
             let resolved =
@@ -166,7 +169,7 @@ fn add_scores(scores: Raw<'_>, draft: &mut Draft) -> Result<()> {
     Ok(())
 }
 
-/// A value that Inspect itself cannot turn into a number decides nothing.
+/// A value that Inspect itself cannot turn into a number gives neither.
 fn meaning(value: Raw<'_>) -> (Option<Verdict>, Option<f64>) {
     match (value.short_text().as_deref(), value.mark(Dialect::default())) {
         (Some("C"), _) => (Some(Verdict::Pass), Some(1.0)),

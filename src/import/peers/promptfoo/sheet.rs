@@ -1,5 +1,7 @@
 //! promptfoo's CSV: the variables, then a group of columns for each `[provider] prompt`.
 
+use std::ops::Range;
+
 use itertools::Itertools;
 
 use super::{case, finish, variant};
@@ -37,10 +39,11 @@ pub fn is_sheet(table: &Sampled) -> bool {
 
 /// promptfoo puts an apostrophe before text that a spreadsheet would run.
 fn unguarded(cell: Raw<'_>) -> Raw<'_> {
+    let is_padding = |letter: char| letter.is_whitespace() || ('\u{200b}'..='\u{200d}').contains(&letter);
     match cell {
         Raw::Text(text)
             if let Some(rest) = text.strip_prefix('\'')
-                && rest.trim_start().starts_with(['=', '+', '-', '@']) =>
+                && rest.trim_start_matches(is_padding).starts_with(['=', '+', '-', '@']) =>
         {
             Raw::Text(rest)
         }
@@ -66,7 +69,10 @@ pub fn read_sheet(table: Sampled, mut file: Assembler<'_>) -> Result<Reading> {
             .map(|(_, cell)| unguarded(cell))
             .pad_using(names.len(), |_| Raw::Absent)
             .collect_vec();
-        for group in &groups {
+        // A test may name the providers or prompts that it is for, and leave the others' cells empty.
+        let was_run =
+            |group: &&Range<usize>| cells[(*group).clone()].iter().take(2).any(|cell| !cell.is_absent());
+        for group in groups.iter().filter(was_run) {
             let mut draft = batch.draft(row.number);
             let variables = (0..starts[0]).filter(|&column| Some(column) != description);
             let variables = variables.map(|column| (names[column].as_str().into(), cells[column]));

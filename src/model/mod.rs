@@ -2,6 +2,7 @@
 
 mod attempt;
 mod check;
+mod formula;
 mod golden;
 mod online;
 mod promotion;
@@ -15,6 +16,7 @@ mod trial;
 
 pub use attempt::{Attempt, Outcome, Score, Usage, Verdict};
 pub use check::{Check, CheckKind};
+pub use formula::needs_apostrophe;
 pub use golden::{CaseSource, GoldenCase, GoldenSet, GoldenVersion, Split};
 pub use online::{AbOutcome, Arm, Incident, OnlineScore, Release, SampleReason, ScoredTrace, Trace};
 pub use promotion::{ImprovementStep, Promotion, PromotionAction, StepKind};

@@ -38,8 +38,8 @@ impl Workbench {
     /// Brings what is named into view, without storing anything.
     pub fn open_named(&self, Opening { names, selection }: &Opening, progress: &Progress) -> Result<Opened> {
         let paths = names.iter().map(Path::new).collect_vec();
-        let is_browsing =
-            paths.iter().any(|path| path.is_dir()) || matches!(&names[..], [only] if paths[0].is_file() && bundle::names_in(only).1.is_none());
+        let is_browsing = paths.iter().any(|path| path.is_dir())
+            || matches!(&names[..], [only] if paths[0].is_file() && bundle::names_in(only).1.is_none());
         let found = if is_browsing {
             self.browse(&paths, selection, progress)?
         } else {

@@ -7,7 +7,7 @@ use super::{Entries, draft::Entry, spool::Spool};
 use crate::{
     Error, Result,
     import::{source::Unit, value::case_id_apart},
-    model::{Attempt, Name, NameMap, Usage},
+    model::{Attempt, Name, NameMap, Usage, case_order},
 };
 
 /// The attempts, and how many of them are repeats that nothing numbered.
@@ -16,20 +16,22 @@ pub fn settle(
     unit: Unit,
     mut spool: Option<&mut Spool>,
 ) -> Result<(Vec<Attempt>, usize)> {
-    identify_samples(&mut entries);
-    tell_apart_by_expected(&mut entries);
-    use_titles(&mut entries);
-    tell_apart_by_number(&mut entries);
+    if entries.iter().any(|entry| !entry.has_own_id || entry.sample.is_some()) {
+        identify_samples(&mut entries);
+        tell_apart_by_expected(&mut entries);
+        use_titles(&mut entries);
+        tell_apart_by_number(&mut entries);
+    }
     let counts_from_one = entries.iter().all(|entry| entry.has_repeat && entry.attempt.repeat > 0);
-    let mut first_seen = NameMap::<usize>::default();
-    entries.sort_by_cached_key(|entry| {
-        let next = first_seen.len();
-        *first_seen.entry(entry.attempt.case_id).or_insert(next)
-    });
-    let mut attempts = Vec::with_capacity(first_seen.len());
+    // A run keeps its attempts in this order, and ids are cheaper to move than rows.
+    let mut order = entries.iter().map(|entry| entry.attempt.case_id).zip(0..).collect_vec();
+    order.sort_by(|a, b| case_order(&a.0, &b.0));
+    let (mut attempts, mut case) = (Vec::with_capacity(entries.len()), Vec::new());
     let mut unnumbered = 0;
-    for case in entries.chunk_by_mut(|a, b| a.attempt.case_id == b.attempt.case_id) {
-        let is_numbered = number_repeats(case, unit)?;
+    for rows in order.chunk_by(|a, b| a.0 == b.0) {
+        case.clear();
+        case.extend(rows.iter().map(|&(_, row): &(_, usize)| std::mem::take(&mut entries[row])));
+        let is_numbered = number_repeats(&mut case, unit)?;
         case.sort_by_key(|entry| entry.attempt.repeat);
         for (index, parts) in case.chunk_by_mut(|a, b| a.attempt.repeat == b.attempt.repeat).enumerate() {
             let mut attempt = join(parts, spool.as_deref_mut());

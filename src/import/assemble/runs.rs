@@ -24,7 +24,10 @@ fn earliest(one: Option<Time>, other: Option<Time>) -> Option<Time> {
 impl Groups {
     pub fn add(&mut self, mut key: RunKey, entry: Entry) {
         let time = key.created_at.take();
-        let (first, entries) = self.0.entry(key).or_default();
+        let (first, entries) = match self.0.last_mut() {
+            Some((last, group)) if *last == key => group,
+            _ => self.0.entry(key).or_default(),
+        };
         *first = earliest(*first, time);
         entries.push(entry);
     }

@@ -290,6 +290,13 @@ impl Binding {
     pub fn each_row(&self, block: &Block, mut visit: impl FnMut(&Row<'_>) -> Result<()>) -> Result<()> {
         let mut row =
             Row { binding: self, number: 0, cells: Vec::new(), values: Vec::new(), late: Vec::new() };
+        let required = self.fields.iter().positions(|field| field.required).collect_vec();
+        let bound = self
+            .locators
+            .iter()
+            .enumerate()
+            .filter_map(|(field, at)| Some((field, at.as_ref()?)))
+            .collect_vec();
         for record in block.records() {
             row.number = record.number;
             row.late.clear();
@@ -307,11 +314,10 @@ impl Binding {
                 }
             }
             row.values.clear();
-            row.values.extend(
-                self.locators
-                    .iter()
-                    .map(|at| at.as_ref().map_or(Raw::Absent, |at| row.cells[at.column].at(&at.path))),
-            );
+            row.values.resize(self.fields.len(), Raw::Absent);
+            for &(field, at) in &bound {
+                row.values[field] = row.cell(at);
+            }
             row.late.retain(|(key, value)| match self.late_names.get(&squashed(key)) {
                 Some(&(field, fit)) if fit == Fit::Exact || row.values[field].is_absent() => {
                     row.values[field] = *value;
@@ -322,11 +328,26 @@ impl Binding {
             for (_, seen) in self.awaited.iter().filter(|(column, _)| !row.cells[*column].is_absent()) {
                 seen.store(true, Relaxed);
             }
-            let blank = (0..self.fields.len())
-                .find(|&field| self.fields[field].required && row.values[field].is_absent());
-            let visited = blank.map_or_else(|| visit(&row), |field| Err(row.empty(field)));
+            let visited = match required.iter().find(|&&field| row.values[field].is_absent()) {
+                _ if is_totals(&row.cells, self.dialect) => {
+                    Err(Error::new("this row looks like the sheet's totals, which would count as a record")
+                        .hint("Remove it, or give it another name if it is a record."))
+                }
+                Some(&field) => Err(row.empty(field)),
+                None => visit(&row),
+            };
             visited.map_err(|error| error.at(record.place()))?;
         }
         Ok(())
     }
+}
+
+/// A word such as Total, and then nothing but numbers.
+fn is_totals(cells: &[Raw<'_>], dialect: Dialect) -> bool {
+    const WORDS: [&str; 8] =
+        ["Total", "TOTAL", "Totals", "Grand Total", "Grand total", "Average", "AVERAGE", "Mean"];
+    let mut filled = cells.iter().filter(|cell| !cell.is_absent()).peekable();
+    matches!(filled.next(), Some(Raw::Text(first)) if WORDS.contains(&first.trim_end_matches([' ', ':'])))
+        && filled.peek().is_some()
+        && filled.all(|cell| cell.number(dialect).is_ok())
 }

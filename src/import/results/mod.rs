@@ -16,8 +16,13 @@ use self::{
     fields::{Key, Layout},
     plan::{Plan, Role},
 };
-use super::{ReadOptions, Reading, assemble::Assembler, records::Sampled};
-use crate::{Error, Result};
+use super::{
+    ReadOptions, Reading,
+    assemble::Assembler,
+    records::Sampled,
+    value::{Mark, Raw},
+};
+use crate::{Error, Result, model::Verdict};
 
 pub fn read(table: Sampled, mut file: Assembler<'_>) -> Result<Reading> {
     if table.records().next().is_none() {
@@ -26,6 +31,7 @@ pub fn read(table: Sampled, mut file: Assembler<'_>) -> Result<Reading> {
     let plan = Plan::new(&table, &file.options)?;
     let format = table.format;
     file.notes.extend(table.note.clone());
+    file.notes.extend(plan.overlooked_failures(&table));
     file.mapping = plan.describe();
     file.side_measures = plan.with_role(Role::Measure).map(|other| other.criterion).collect();
     file.candidates = plan.with_role(Role::Candidate).map(|other| plan.binding.spell(&other.at)).collect();
@@ -52,6 +58,22 @@ pub fn seems_to_be(table: &Sampled, options: &ReadOptions) -> bool {
 impl Plan {
     fn with_role(&self, role: Role) -> impl Iterator<Item = &plan::Scored> {
         self.others.iter().filter(move |other| other.role == role)
+    }
+
+    /// A column that says FAIL among mostly other words may be verdicts in an unknown spelling.
+    fn overlooked_failures(&self, table: &Sampled) -> Vec<String> {
+        let columns = table.columns();
+        let fails =
+            |value: Raw<'_>| matches!(value.mark(table.dialect), Ok(Some(Mark::Spelled(Verdict::Fail))));
+        let mixed =
+            self.with_role(Role::Metadata).filter(|other| plan::values(&columns, &other.at).any(fails));
+        let note = |other: &plan::Scored| {
+            let name = self.binding.spell(&other.at);
+            format!(
+                "The column {name:?} decides nothing, as most of its values are not verdicts. Write PASS and FAIL there if it should."
+            )
+        };
+        mixed.filter(|_| !self.is_closed).map(note).collect()
     }
 
     fn describe(&self) -> Vec<String> {

@@ -198,8 +198,11 @@ impl Builder {
 }
 
 /// Fails with the position of the first bad byte.
+#[expect(unsafe_code, reason = "String has no safe way to take bytes that were checked with SIMD")]
 fn utf8(bytes: Vec<u8>) -> Result<String, usize> {
-    String::from_utf8(bytes).map_err(|error| error.utf8_error().valid_up_to())
+    simdutf8::compat::from_utf8(&bytes).map_err(|error| error.valid_up_to())?;
+    // SAFETY: the line above has checked these bytes.
+    Ok(unsafe { String::from_utf8_unchecked(bytes) })
 }
 
 #[derive(Clone, Copy)]

@@ -11,7 +11,7 @@ use super::{
     not_utf8,
     stream::from_io,
 };
-use crate::{Error, Result, import::limits};
+use crate::{Error, Result, import::limits, model::needs_apostrophe};
 
 /// Follows the file as a last row. A quote that is never closed swallows it, and shows by that.
 const END: &[u8] = b"\n\0end\0\n";
@@ -137,7 +137,7 @@ impl Csv {
             }
             self.check_width().map_err(|error| error.at(Unit::Line.place(self.rows.line)))?;
             let cells = self.rows.cells().chain(std::iter::repeat(&[][..])).take(self.names.len());
-            cells.enumerate().for_each(|(column, cell)| block.push_cell(column, cell, false));
+            cells.enumerate().for_each(|(column, cell)| block.push_cell(column, unguarded(cell), false));
             block.end_record(self.rows.line);
             if block.len() >= BLOCK_BYTES {
                 self.ended = false;
@@ -161,6 +161,11 @@ impl Csv {
         Err(Error::new(format!("this row has {fields} field{plural} and the header has {}", self.width))
             .hint(hint))
     }
+}
+
+/// Flipside and promptfoo put an apostrophe before text that a spreadsheet would run.
+fn unguarded(cell: &[u8]) -> &[u8] {
+    cell.strip_prefix(b"'").filter(|rest| str::from_utf8(rest).is_ok_and(needs_apostrophe)).unwrap_or(cell)
 }
 
 impl Iterator for Csv {

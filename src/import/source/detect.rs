@@ -99,6 +99,8 @@ impl Format {
             (Some(b'<'), _) if head.starts_with("<?xml") || head.contains("<testsuite") => {
                 Ok(Self::Peer(Peer::Junit(stream)))
             }
+            _ if is_wrapped(&head) => Err(Error::new("line 1 is a comment or a code fence, and not data")
+                .hint("Remove each such line.")),
             _ if head.bytes().take(64).any(|byte| byte == 0) => {
                 Err(Error::new("this is not text in UTF-8, nor a format that Flipside reads")
                     .hint("For UTF-16 text, add --encoding utf-16le. docs/formats.md lists the formats."))
@@ -171,6 +173,13 @@ impl Format {
             },
         ))
     }
+}
+
+/// Data that was pasted from a chat, or JSON under a comment.
+fn is_wrapped(head: &str) -> bool {
+    let is_above_json =
+        head.lines().nth(1).is_some_and(|line| line.starts_with("{\"") || matches!(line, "[" | "{"));
+    head.starts_with("```") || (is_above_json && (head.starts_with("//") || head.starts_with('#')))
 }
 
 fn keys(object: &str) -> Vec<String> {

@@ -74,6 +74,9 @@ impl Raw<'_> {
 
     /// A finite number, or `None` for a blank, `NaN` or `n/a`.
     pub fn number(self, dialect: Dialect) -> Result<Option<f64>> {
+        if self.is_absent() {
+            return Ok(None);
+        }
         match self.as_number(dialect)? {
             Some(number) => Ok(number.is_finite().then_some(number)),
             None if self.says_nothing() => Ok(None),

@@ -1,6 +1,9 @@
 //! Verdicts, yes and no, tags and column names, however they are spelled.
 
+use std::cell::Cell;
+
 use itertools::Itertools;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Dialect, Raw};
 use crate::{
@@ -59,9 +62,18 @@ impl Mark {
 
 impl Raw<'_> {
     /// `None` for any other text.
+    #[inline]
     pub fn mark(self, dialect: Dialect) -> Result<Option<Mark>> {
+        match self {
+            Self::Absent => Ok(Some(Mark::Blank)),
+            Self::Json("\"PASS\"") => Ok(Some(Mark::Spelled(Verdict::Pass))),
+            _ => self.spelled_mark(dialect),
+        }
+    }
+
+    fn spelled_mark(self, dialect: Dialect) -> Result<Option<Mark>> {
         match self.short_text() {
-            None => Ok(self.is_absent().then_some(Mark::Blank)),
+            None => Ok(None),
             Some(text) if let Some(mark) = Mark::of_word(&text) => Ok(Some(mark)),
             Some(_) => Ok(self.as_number(dialect)?.map(Mark::Number)),
         }
@@ -90,6 +102,9 @@ impl Raw<'_> {
     }
 
     pub fn boolean(self) -> Result<Option<bool>> {
+        if self.is_absent() {
+            return Ok(None);
+        }
         match self.mark(Dialect::default()).ok().flatten().and_then(Mark::truth) {
             None if !self.says_nothing() => {
                 Err(Error::new(format!("{} is neither true nor false", quoted(self)))
@@ -116,7 +131,9 @@ impl Raw<'_> {
                 tags.map(str::trim).filter(|tag| !tag.is_empty()).map(name).try_collect()?
             }
         };
-        Ok(if tags.len() > 1 { tags.into_iter().unique().collect() } else { tags })
+        let is_new = |index: usize| !tags[..index].contains(&tags[index]);
+        let are_few_and_distinct = tags.len() <= 16 && (0..tags.len()).all(is_new);
+        Ok(if are_few_and_distinct { tags } else { tags.into_iter().unique().collect() })
     }
 
     /// An id, a criterion or another short name.
@@ -135,7 +152,16 @@ pub fn name(text: &str) -> Result<Name> {
         );
         return Err(Error::new(message).hint("Shorten it, or name another column with --map FIELD=COLUMN."));
     }
-    Ok(text.into())
+    thread_local! {
+        /// Criteria and tags recur in every row, and the table of all names is behind a lock.
+        static RECENT: [Cell<Option<Name>>; 1024] = const { [const { Cell::new(None) }; 1024] };
+    }
+    Ok(RECENT.with(|recent| {
+        let slot = &recent[xxh3_64(text.as_bytes()) as usize % recent.len()];
+        let name = slot.get().filter(|known| *known == text).unwrap_or_else(|| text.into());
+        slot.set(Some(name));
+        name
+    }))
 }
 
 /// The start of a value, safe to print in a message.

@@ -13,8 +13,9 @@ use crate::support::Project;
 fn each_fault_is_named_with_its_place() {
     let good = r#"{"id": "a", "verdict": "PASS"}"#;
     let after_good = |line: &str| format!("{good}\n{line}\n");
-    let faults: [(String, &[&str]); 14] = [
+    let faults: [(String, &[&str]); 15] = [
         (String::new(), &["is empty"]),
+        (format!("```json\n{good}\n```"), &["line 1", "code fence"]),
         ("id,verdict\n".into(), &["no rows"]),
         (after_good(r#"{"id": "b", "verd"#), &["line 2", "cut short"]),
         (after_good(r#"{"id": "b", "verdict": PASS}"#), &["line 2", "not valid JSON at \"PASS}\""]),

@@ -1,7 +1,13 @@
 //! A sheet as people save it gives the same records as the clean file.
 
 use csv::Terminator;
-use flipside::import::ReadOptions;
+use flipside::{
+    Progress, Result,
+    import::ReadOptions,
+    workbench::{
+        Workbench, import::Imported, online::ingest::Keeping, records::RecordFiles, resolve::Selection,
+    },
+};
 use rust_xlsxwriter::{ExcelDateTime, Format, Workbook};
 use serde_json::{Value, json};
 
@@ -69,42 +75,112 @@ const SAVED: [Form; 9] = [
     }),
 ];
 
-/// Two records of each kind, and a query for what they must be stored as.
-const KINDS: &[(&str, &str, &str)] = &[
+type Import = fn(&Workbench, RecordFiles) -> Result<Imported>;
+
+/// Two records of each kind, and a query that finds the first only if it was read rightly.
+const KINDS: [(Import, &str, &str); 10] = [
     (
-        "results",
+        |workbench, files| workbench.import(files.names, files.selection, None, files.progress),
         "case_id | input | verdict | tags | cost_usd | latency_ms | hedged | created_at
          007 | Café, s'il vous plaît | PASS | en,vip | 0.25 | 1234.5 | false | 2026-03-14
          7 | Say \"hi\"; go | FAIL | | 0.25 | 80 | true | 2026-03-14",
-        "FROM results WHERE case_id = '007' AND passed AND tags = ['en', 'vip'] AND cost_usd = 0.25
+        "results WHERE case_id = '007' AND passed AND tags = ['en', 'vip'] AND cost_usd = 0.25
          AND latency_ms = 1234.5 AND NOT hedged AND created_at::DATE = '2026-03-14' AND input LIKE 'Café, %'",
     ),
     (
-        "cases",
-        "case_id | input | expected | tags | split | added_at
-         007 | Café, s'il vous plaît | Oui | en,vip | heldout | 2026-03-14
-         7 | Say \"hi\"; go | hi | | tune | 2026-03-14",
-        "FROM golden_cases WHERE case_id = '007' AND tags = ['en', 'vip'] AND added_at::DATE = '2026-03-14'",
+        Workbench::import_cases,
+        "case_id | input | tags | added_at \n 007 | Café? | en,vip | 2026-03-14 \n 7 | Tea? | | 2026-03-14",
+        "golden_cases WHERE case_id = '007' AND tags = ['en', 'vip'] AND added_at::DATE = '2026-03-14'",
+    ),
+    (
+        Workbench::import_online_scores,
+        "trace_id | sample_reason | verdict | scored_at \n 007 | thumbs_down | FAIL | 2026-03-14 \n 7 | random | PASS | 2026-03-14",
+        "online_scores WHERE trace_id = '007' AND sample_reason = 'thumbs_down' AND verdict = 'FAIL'",
+    ),
+    (
+        |workbench, files| Ok(workbench.import_traces(files, Keeping::All)?.0),
+        "trace_id | input | output | at | escalated \n 007 | Café? | Oui | 2026-03-14 | true \n 7 | Tea? | No | 2026-03-14 | false",
+        "traces WHERE trace_id = '007' AND input = 'Café?' AND escalated",
+    ),
+    (
+        Workbench::import_outcomes,
+        "release | arm | user_id | success | cost_usd \n 007 | control | u1 | true | 0.25 \n 7 | treatment | u2 | false | 0.25",
+        "outcomes WHERE release = '007' AND success AND cost_usd = 0.25",
+    ),
+    (
+        Workbench::import_releases,
+        "release | run_id | released_at \n 007 | r1 | 2026-03-14 \n 7 | r2 | 2026-03-14",
+        "releases WHERE release = '007' AND released_at::DATE = '2026-03-14'",
+    ),
+    (
+        Workbench::import_incidents,
+        "incident_id | release | at \n 007 | r1 | 2026-03-14 \n 7 | r2 | 2026-03-14",
+        "incidents WHERE incident_id = '007' AND \"at\"::DATE = '2026-03-14'",
+    ),
+    (
+        Workbench::import_labels,
+        "target_id | label | labeller | at \n 007 | FAIL | first | 2026-03-14 \n 7 | PASS | first | 2026-03-14",
+        "stored_labels WHERE target_id = '007' AND label = 'FAIL'",
+    ),
+    (
+        Workbench::import_verdicts,
+        "target_id | judge_id | verdict | at \n 007 | tone | FAIL | 2026-03-14 \n 7 | tone | PASS | 2026-03-14",
+        "stored_verdicts WHERE target_id = '007' AND verdict = 'FAIL'",
+    ),
+    (
+        Workbench::import_overrides,
+        "target_id | criterion | corrected | reason | at \n 007 | pay | GOOD | bad audio | 2026-03-14 \n 7 | pay | BAD | bad audio | 2026-03-14",
+        "stored_overrides WHERE target_id = '007' AND corrected = 'GOOD'",
     ),
 ];
 
 #[test]
 fn each_kind_of_record_is_read_alike_however_it_was_saved() {
-    for (kind, table, first) in KINDS {
+    for (import, table, query) in KINDS {
         let (project, table) = (Project::new(), grid(table));
-        let forms = FORMATS.iter().chain(&SAVED).enumerate();
-        let names: Vec<_> = forms
-            .map(|(index, (_, write))| project.write(&format!("{index}/{kind}"), write(&table)))
-            .collect();
-        // Importing stores each record once, so a copy that was read in another way would add rows.
-        for (name, (form, _)) in names.iter().zip(FORMATS.iter().chain(&SAVED)) {
-            let imported = project.json(&["import", name.to_str().unwrap(), "--kind", kind]);
-            assert_eq!(imported["rows"], 2, "{kind} as {form}");
+        let workbench = project.workbench();
+        let mut versions = Vec::new();
+        for (form, write) in FORMATS.iter().chain(&SAVED) {
+            let name = project.write("sheet", write(&table)).display().to_string();
+            let names = &[&*name];
+            let files =
+                RecordFiles { names, selection: &Selection::default(), progress: &Progress::default() };
+            let imported =
+                import(&workbench, files).unwrap_or_else(|error| panic!("{form}, {query}: {error}"));
+            assert_eq!(imported.rows, 2, "{form}, {query}");
+            // The same records are stored once, so a copy that was read in another way would be news.
+            versions.push(workbench.version().unwrap());
+            assert_eq!(versions.last(), versions.first(), "{form}, {query}");
         }
-        let view = first.split_whitespace().nth(1).unwrap();
-        let query = format!("SELECT (SELECT count(*) {first}) AS first, count(*) AS total FROM {view}");
-        assert_eq!(project.json(&["sql", &query]), json!([{ "first": 1, "total": 2 }]), "{kind}");
+        assert_eq!(
+            project.json(&["sql", &format!("SELECT count(*) AS n FROM {query}")]),
+            json!([{ "n": 1 }]),
+            "{query}"
+        );
     }
+}
+
+#[test]
+fn a_row_of_totals_is_never_a_case() {
+    assert_refused(
+        "id,score\na,0.5\nb,1\nAverage,0.75\n",
+        &["--pass-at", "score=0.7"],
+        &["line 4", "totals"],
+    );
+    assert_eq!(read("id,verdict\nTotal,PASS\n").rows, 1);
+}
+
+#[test]
+fn a_column_that_fails_among_unknown_words_is_pointed_out() {
+    let notes = read("id,facts,tone\na,PASS,fine\nb,PASS,fine\nc,PASS,FAIL\n").notes;
+    assert!(notes[0].contains("\"tone\" decides nothing"), "{notes:?}");
+}
+
+#[test]
+fn an_apostrophe_that_guards_a_formula_is_not_part_of_the_text() {
+    let reading = read("id,output,verdict\na,'-5 points,PASS\nb,''=1,PASS\nc,'tis,PASS\n");
+    let outputs: Vec<_> = attempts(&reading).into_iter().map(|(_, text)| text.output).collect();
+    assert_eq!(json!(outputs), json!(["-5 points", "'=1", "'tis"]));
 }
 
 fn created_at(date: &str) -> Value {

@@ -37,20 +37,6 @@ pub fn is_sheet(table: &Sampled) -> bool {
     })
 }
 
-/// promptfoo puts an apostrophe before text that a spreadsheet would run.
-fn unguarded(cell: Raw<'_>) -> Raw<'_> {
-    let is_padding = |letter: char| letter.is_whitespace() || ('\u{200b}'..='\u{200d}').contains(&letter);
-    match cell {
-        Raw::Text(text)
-            if let Some(rest) = text.strip_prefix('\'')
-                && rest.trim_start_matches(is_padding).starts_with(['=', '+', '-', '@']) =>
-        {
-            Raw::Text(rest)
-        }
-        _ => cell,
-    }
-}
-
 pub fn read_sheet(table: Sampled, mut file: Assembler<'_>) -> Result<Reading> {
     let (names, dialect) =
         (table.names.iter().map(|name| unnumbered(name).to_owned()).collect_vec(), table.dialect);
@@ -62,13 +48,9 @@ pub fn read_sheet(table: Sampled, mut file: Assembler<'_>) -> Result<Reading> {
         .tuple_windows()
         .map(|(start, end)| start..end)
         .collect_vec();
-    let description = names[..starts[0]].iter().position(|name| name == "Description");
+    let description = names[..starts[0]].iter().position(|name| name.eq_ignore_ascii_case("description"));
     file.read_records(table.into_jobs(), |row, batch| {
-        let cells = row
-            .members()
-            .map(|(_, cell)| unguarded(cell))
-            .pad_using(names.len(), |_| Raw::Absent)
-            .collect_vec();
+        let cells = row.members().map(|(_, cell)| cell).pad_using(names.len(), |_| Raw::Absent).collect_vec();
         // A test may name the providers or prompts that it is for, and leave the others' cells empty.
         let was_run =
             |group: &&Range<usize>| cells[(*group).clone()].iter().take(2).any(|cell| !cell.is_absent());
@@ -110,7 +92,8 @@ fn add_result(names: &[String], cells: &[Raw<'_>], dialect: Dialect, draft: &mut
     draft.attempt.overall = status;
     draft.text(|text| text.output = Some(Payload::Text(output.into())));
     for (name, value) in names.iter().zip(cells) {
-        if let (Some(metric), false) = (name.strip_prefix("Metric: "), value.is_blank()) {
+        let metric = name.split_once(": ").filter(|(kind, _)| kind.eq_ignore_ascii_case("metric"));
+        if let (Some((_, metric)), false) = (metric, value.is_blank()) {
             let score =
                 Score { criterion: value::name(metric)?, value: value.number(dialect)?, ..Score::default() };
             let reason = || cell("Grader Reason").filter(|_| score.value != Some(1.0)).and_then(Raw::string);

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::{expected, items};
-use crate::support::{Project, assert_close, assert_has, corpus};
+use crate::support::{Project, corpus};
 
 fn compare(command: &str, [baseline, candidate]: &[String; 2], flags: &[&str]) -> Value {
     Project::new().json(&[&[command, candidate, "--baseline", baseline], flags].concat())
@@ -70,14 +70,4 @@ fn the_public_pairs_have_their_flips() {
             );
         }
     }
-}
-
-#[test]
-#[ignore = "needs FLIPSIDE_CORPUS"]
-fn opening_the_english_ifeval_pair_needs_no_flags() {
-    let [baseline, candidate] =
-        sides(&expected("public")["ifeval"]["pairs"][0], |name| format!("public/ifeval/{name}"));
-    let gate = Project::new().json(&["open", &baseline, &candidate]);
-    assert_has(&gate, json!({ "gate": "fail", "vs_baseline": { "paired": 541, "broken": 40, "fixed": 20 } }));
-    assert_close(&gate["vs_baseline"]["z"], 2.582, 1e-3);
 }

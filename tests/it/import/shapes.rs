@@ -106,7 +106,7 @@ fn a_number_needs_a_pass_mark_and_partial_credit_is_no_pass() {
 fn a_true_false_column_decides_only_when_something_says_so() {
     let passed = |table: &str, flags: &[&str]| report(csv(&grid(table)), flags)["passed"].clone();
     assert_eq!(
-        passed("id | answer_correct | is_long | note \n a | yes | no | x \n b | no | yes | y", &[]),
+        passed("id | answer_correct | is_long | note \n a | yes | no | fine \n b | no | yes | wordy", &[]),
         1
     );
     assert_eq!(passed("id | polite | brief \n a | 1 | 1 \n b | 1 | 0", &[]), 1);

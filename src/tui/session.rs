@@ -9,6 +9,7 @@ use super::{Context, Job, Keys, screens};
 use crate::{
     Error, Result,
     analysis::cases::ScoredRun,
+    present::text::plural,
     workbench::{
         Workbench,
         compare::Comparison,
@@ -139,8 +140,10 @@ impl Session {
             cx.session.adopt(comparison);
             cx.show_tab(screens::Gate::TITLE);
         }
-        if !opened.notes.is_empty() {
-            cx.warn(opened.notes.join("\n"));
+        match &opened.notes[..] {
+            [] => {}
+            [only] => cx.warn(only),
+            [first, more @ ..] => cx.warn(format!("{first}\n… and {}.", plural(more.len(), "more note"))),
         }
     }
 

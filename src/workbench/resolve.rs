@@ -85,7 +85,7 @@ impl Workbench {
         let (mut files, notes) = self.read_files_and_folders(paths, selection, OnFault::Note, progress)?;
         self.make_ids_unique(&mut files);
         let read = self.adopt(files, Keep::Text, progress)?;
-        Ok(Resolved { notes: [read.notes, notes].concat(), ..read })
+        Ok(Resolved { notes: [notes, read.notes].concat(), ..read })
     }
 
     fn make_ids_unique(&self, files: &mut [FileRuns]) {

@@ -3,7 +3,10 @@
 use super::spool::{self, Stored};
 use crate::{
     Error, Result,
-    import::value::{Raw, case_id, fingerprint},
+    import::{
+        source::Block,
+        value::{Raw, case_id, fingerprint},
+    },
     model::{Attempt, AttemptText, Mode, Name, Score, ScoreText, Time},
 };
 
@@ -53,7 +56,7 @@ pub struct Draft {
     position: usize,
     has_own_id: bool,
     scores: Vec<Score>,
-    text: Option<AttemptText>,
+    text: Option<Box<AttemptText>>,
 }
 
 impl Draft {
@@ -107,13 +110,14 @@ pub struct Batch {
 }
 
 impl Batch {
-    pub(super) fn new(keeps_text: bool) -> Self {
-        Self { keeps_text, drafts: Vec::new(), text: Vec::new() }
+    pub(super) fn new(keeps_text: bool, block: &Block) -> Self {
+        let text = Vec::with_capacity(if keeps_text { block.size() } else { 0 });
+        Self { keeps_text, drafts: Vec::with_capacity(block.len()), text }
     }
 
     /// `position` is the line, row or item.
     pub fn draft(&self, position: usize) -> Draft {
-        Draft { position, text: self.keeps_text.then(AttemptText::default), ..Draft::default() }
+        Draft { position, text: self.keeps_text.then(Box::default), ..Draft::default() }
     }
 
     pub fn push(&mut self, draft: Draft) {

@@ -87,6 +87,12 @@ fn for_named(
 }
 
 pub fn settle(runs: &mut [FileRun], file: &mut Assembler<'_>) -> Result<()> {
+    let is_plain = |score: &Score| score.verdict.is_some() && score.value.is_none();
+    let is_settled = |attempt: &Attempt| !attempt.scores.is_empty() && attempt.scores.iter().all(is_plain);
+    let asked = file.options.with_saved(file.saved, |_| true);
+    if asked.pass_at.is_empty() && asked.criteria.is_empty() && attempts_of(runs).all(is_settled) {
+        return Ok(());
+    }
     let mut criteria = Criteria::default();
     for score in attempts_of(runs).flat_map(|attempt| &attempt.scores) {
         criteria.entry(score.criterion).or_default().observe(score);

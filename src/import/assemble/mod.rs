@@ -77,7 +77,7 @@ impl<'a> Assembler<'a> {
     ) -> Result<()> {
         let file = self.spool.as_ref().map(Spool::file);
         let work = |block: Block| {
-            let mut batch = Batch::new(file.is_some());
+            let mut batch = Batch::new(file.is_some(), &block);
             convert(&block, &mut batch)?;
             let offset = file.as_ref().map_or(Ok(0), |file| file.append(&std::mem::take(&mut batch.text)))?;
             Ok((batch, offset, block.len(), block.unit()))

@@ -2,6 +2,7 @@
 
 use std::{
     fs::File,
+    ops::Range,
     os::unix::fs::FileExt,
     sync::{
         Arc, Mutex, PoisonError, Weak,
@@ -13,7 +14,6 @@ use foldhash::HashMap;
 
 use crate::{
     Error, Result,
-    error::OrCannot,
     model::{AttemptText, Payload, ScoreText, TextSource},
 };
 
@@ -21,11 +21,19 @@ const ABSENT: u8 = 0;
 const TEXT: u8 = 1;
 const JSON: u8 = 2;
 
+const WINDOW_BYTES: u64 = 128 << 10;
+
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Stored {
     offset: u64,
     length: usize,
     digest: u64,
+}
+
+impl Stored {
+    fn end(self) -> u64 {
+        self.offset + self.length as u64
+    }
 }
 
 /// Each field is a kind and, unless it is absent, a length and its bytes.
@@ -72,6 +80,10 @@ fn decode(mut bytes: &[u8]) -> Option<AttemptText> {
     Some(text)
 }
 
+fn cannot(action: &str) -> impl Fn(std::io::Error) -> Error {
+    move |cause| Error::io(action, &std::env::temp_dir(), &cause)
+}
+
 /// Any thread can add to it.
 pub struct SpoolFile {
     file: File,
@@ -87,7 +99,7 @@ impl SpoolFile {
         if let Some(file) = current.upgrade() {
             return Ok(file);
         }
-        let file = tempfile::tempfile().or_cannot("write in", &std::env::temp_dir())?;
+        let file = tempfile::tempfile().map_err(cannot("write in"))?;
         let file = Arc::new(Self { file, length: AtomicU64::new(0) });
         *current = Arc::downgrade(&file);
         Ok(file)
@@ -96,7 +108,7 @@ impl SpoolFile {
     /// Gives the offset at which the bytes start.
     pub fn append(&self, bytes: &[u8]) -> Result<u64> {
         let offset = self.length.fetch_add(bytes.len() as u64, Relaxed);
-        self.file.write_all_at(bytes, offset).or_cannot("write in", &std::env::temp_dir())?;
+        self.file.write_all_at(bytes, offset).map_err(cannot("write in"))?;
         Ok(offset)
     }
 }
@@ -108,6 +120,8 @@ pub struct Spool {
     parts: HashMap<u32, Vec<u32>>,
     /// Scores with no text that were added to an attempt.
     added_scores: HashMap<u32, usize>,
+    /// The rows that were read last, and their bytes.
+    window: Mutex<(Range<usize>, Vec<u8>)>,
 }
 
 impl Spool {
@@ -117,6 +131,7 @@ impl Spool {
             rows: Vec::new(),
             parts: HashMap::default(),
             added_scores: HashMap::default(),
+            window: Mutex::default(),
         })
     }
 
@@ -139,13 +154,30 @@ impl Spool {
     }
 
     fn read(&self, row: u32) -> Result<AttemptText> {
-        let stored = self.rows.get(row as usize).copied().unwrap_or_default();
-        let mut bytes = vec![0; stored.length];
-        self.file
-            .file
-            .read_exact_at(&mut bytes, stored.offset)
-            .or_cannot("read in", &std::env::temp_dir())?;
-        decode(&bytes).ok_or_else(|| Error::new(format!("the scratch copy of row {row} is damaged")))
+        let (row, damaged) =
+            (row as usize, || Error::new(format!("the scratch copy of row {row} is damaged")));
+        let stored = self.rows.get(row).ok_or_else(damaged)?;
+        let mut window = self.window.lock().unwrap_or_else(PoisonError::into_inner);
+        let (rows, bytes) = &mut *window;
+        if !rows.contains(&row) {
+            // Rows are mostly asked for in the file's order, and then one read serves many.
+            let goes_on = |pair: &&[Stored]| {
+                row == rows.end
+                    && pair[0].end() == pair[1].offset
+                    && pair[1].end() - stored.offset <= WINDOW_BYTES
+            };
+            let last = row + self.rows[row..].windows(2).take_while(goes_on).count();
+            *rows = 0..0;
+            bytes.resize((self.rows[last].end() - stored.offset) as usize, 0);
+            self.file.file.read_exact_at(bytes, stored.offset).map_err(cannot("read in"))?;
+            *rows = row..last + 1;
+        }
+        let start = (stored.offset - self.rows[rows.start].offset) as usize;
+        let text = decode(&bytes[start..start + stored.length]).ok_or_else(damaged);
+        if stored.length as u64 > WINDOW_BYTES || row + 1 == self.rows.len() {
+            *window = Default::default();
+        }
+        text
     }
 }
 

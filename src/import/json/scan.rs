@@ -124,7 +124,12 @@ pub(super) fn key(bytes: &[u8], start: usize) -> Result<(Range<usize>, usize), F
 }
 
 /// Checks the value that starts at `at`, and gives the position after it.
-pub fn value_end(bytes: &[u8], mut at: usize) -> Result<usize, Fault> {
+#[inline]
+pub fn value_end(bytes: &[u8], at: usize) -> Result<usize, Fault> {
+    if bytes.get(at) == Some(&b'"') { string_end(bytes, at) } else { any_value_end(bytes, at) }
+}
+
+fn any_value_end(bytes: &[u8], mut at: usize) -> Result<usize, Fault> {
     let mut closers = [0; limits::DEPTH];
     let mut depth = 0;
     loop {
@@ -205,6 +210,7 @@ impl<'a> Children<'a> {
 impl<'a> Iterator for Children<'a> {
     type Item = (&'a str, &'a str);
 
+    #[inline]
     fn next(&mut self) -> Option<Self::Item> {
         let bytes = self.text.as_bytes();
         let start =

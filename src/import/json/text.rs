@@ -6,8 +6,14 @@ use super::scan::{is_valid, string_end};
 
 /// The text of a string, given with its quotes. An escape that means nothing stays as it is, and
 /// half a surrogate pair becomes U+FFFD.
+#[inline]
 pub fn unescape(quoted: &str) -> Cow<'_, str> {
-    let mut rest = quoted.get(1..quoted.len().saturating_sub(1)).unwrap_or_default();
+    let inside = quoted.get(1..quoted.len().saturating_sub(1)).unwrap_or_default();
+    let is_plain_word = inside.len() < 16 && !inside.bytes().any(|byte| byte == b'\\');
+    if is_plain_word { inside.into() } else { unescape_any(inside) }
+}
+
+fn unescape_any(mut rest: &str) -> Cow<'_, str> {
     let mut text = String::new();
     while let Some(at) = memchr::memchr(b'\\', rest.as_bytes()) {
         text.reserve(rest.len());

@@ -109,6 +109,11 @@ impl Block {
         self.layout.records.len()
     }
 
+    /// In bytes.
+    pub fn size(&self) -> usize {
+        self.text.len()
+    }
+
     pub fn unit(&self) -> Unit {
         self.layout.unit
     }

@@ -145,8 +145,22 @@ impl Stream {
     pub fn extend(&mut self, buffer: &mut Vec<u8>) -> Result<bool> {
         let room = limits::RECORD_BYTES.checked_sub(buffer.len()).ok_or_else(limits::record_too_large)?;
         let wanted = buffer.len().min(room + 1).max(BLOCK_BYTES);
+        // `read_to_end` would start each block with small reads.
+        let mut filled = buffer.len();
         buffer.reserve_exact(wanted);
-        Ok(self.take(wanted as u64).read_to_end(buffer).map_err(from_io)? == wanted)
+        buffer.resize(filled + wanted, 0);
+        while filled < buffer.len() {
+            match self.read(&mut buffer[filled..]) {
+                Ok(0) => {
+                    buffer.truncate(filled);
+                    return Ok(false);
+                }
+                Ok(count) => filled += count,
+                Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
+                Err(cause) => return Err(from_io(cause)),
+            }
+        }
+        Ok(true)
     }
 }
 

@@ -211,6 +211,7 @@ fn uses(preview: &Preview) -> Rows {
             ColumnUse::Criterion => Cell::Status("criterion", Tone::Good),
             ColumnUse::PassAt(mark) => format!("passes from {mark}").into(),
             ColumnUse::Run => Cell::Status("run", Tone::Good),
+            ColumnUse::Other if column.range.is_some() => Cell::Status("a number", Tone::Quiet),
             ColumnUse::Other => Cell::Status("metadata", Tone::Quiet),
         };
         let values =

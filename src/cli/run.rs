@@ -1,4 +1,4 @@
-//! The commands that call an app or a judge: `run`, `rerun` and `rescore`.
+//! The commands that call an app or a judge: `run`, `rerun`, `flaky` and `rescore`.
 
 use std::{fs, num::NonZeroU16, path::PathBuf, sync::mpsc, time::Duration};
 
@@ -9,20 +9,20 @@ use serde_json::{Value, json};
 
 use super::{
     Context, Exit,
-    args::{Reading, key_and_value},
+    args::{Reading, RunAndBaseline, key_and_value},
     export, print,
 };
 use crate::{
     Error, Result,
     error::OrCannot,
     import::Keep,
-    model::{Check, Mode, Name, Outcome, Payload, Split},
+    model::{Check, Mode, Name, Outcome, Payload, RunStatus, Split, Verdict},
     present::{self, Document, gate::GateJson},
     workbench::{
         compare::Comparison,
         golden::read::checks_of,
         prompts::prompt_text,
-        running::{CaseScope, Plan, Ran, RunRequest, Stop},
+        running::{CaseScope, Order, Plan, Ran, RunRequest, Stop, Work},
         triage::CaseSet,
     },
 };
@@ -67,6 +67,12 @@ pub enum Command {
         limits: Limits,
         #[command(flatten)]
         reading: Reading,
+    },
+    /// Is it flaky? Runs one case 3 times as the run had it, and 3 times as its baseline had it
+    Flaky {
+        #[command(flatten)]
+        runs: RunAndBaseline,
+        case_id: String,
     },
     /// Apply today's checks and rubrics to a run's stored outputs, without calling the app
     Rescore {
@@ -160,13 +166,13 @@ impl Command {
         match self {
             Self::Run { resume: Some(name), limits, .. } => {
                 let run = workbench.find(&name, context.app())?;
-                launch(context, workbench.plan_resume(run.id(), limits.max_cost)?, limits)
+                launch(context, Order::Resume { run_id: run.id().into(), max_cost_usd: limits.max_cost }, limits)
             }
             Self::Run { mode, commit, branch, version, choices, limits, .. } => {
                 let mode = if matches!(mode, Size::Smoke) { Mode::Smoke } else { Mode::Full };
                 let request =
                     RunRequest { mode, commit, branch, ..request(context, version, choices, limits)? };
-                launch(context, workbench.plan_run(&request)?, limits)
+                launch(context, Order::Run(request), limits)
             }
             Self::Rerun { run, only, version, choices, limits, reading } => {
                 let run = context.run(&run, &reading.selection(&context.global), Keep::Text)?;
@@ -180,12 +186,17 @@ impl Command {
                         return nothing_to_rerun(context, &comparison, only);
                     }
                 }
-                launch(context, workbench.plan_rerun(&run, &request)?, limits)
+                launch(context, Order::Rerun(run, request), limits)
+            }
+            Self::Flaky { runs, case_id } => {
+                let comparison = context.compare(runs, Keep::Text)?;
+                let check = context.working(|progress| workbench.check_flake(&comparison, &case_id, progress))?;
+                context.answer(&check, || present::running::flake(&check))
             }
             Self::Rescore { run, choices, limits, reading } => {
                 let run = context.run(&run, &reading.selection(&context.global), Keep::Text)?;
                 let request = request(context, Version::default(), choices, limits)?;
-                launch(context, workbench.plan_rescore(&run, &request)?, limits)
+                launch(context, Order::Rescore(run, request), limits)
             }
         }
     }
@@ -250,19 +261,24 @@ fn request(context: &Context, version: Version, choices: Choices, limits: Limits
 struct Answer<'a> {
     #[serde(flatten)]
     gate: GateJson<'a>,
-    status: crate::model::RunStatus,
+    status: RunStatus,
     stopped: Option<Stop>,
     spent_usd: Option<f64>,
 }
 
-fn launch(context: &Context, plan: Plan, limits: Limits) -> Result<Exit> {
-    plan.notes.iter().for_each(|note| print::note(note));
+fn launch(context: &Context, order: Order, limits: Limits) -> Result<Exit> {
+    let workbench = &context.workbench;
+    let work = workbench.prepare(&order)?;
+    work.notes().iter().for_each(|note| print::note(note));
     if limits.dry_run {
-        let estimate = context.workbench.estimate(&plan);
-        return context.answer(&estimate, || present::running::dry_run(plan.meta(), &estimate));
+        let preview = workbench.preview(&work);
+        return context.answer(&preview, || present::running::dry_run(&preview));
     }
-    print::note(&format!("Run {}: {}.", plan.run_id(), present::running::candidate(plan.meta())));
-    let ran = with_status_line(context, plan)?;
+    print::note(&format!("Run {}: {}.", work.meta().run_id, present::running::candidate(work.meta())));
+    let ran = match work {
+        Work::Own(plan) => with_status_line(context, *plan)?,
+        work => context.working(|progress| workbench.carry_out(work, progress))?,
+    };
     let Ran { comparison, stopped, spent_usd } = &ran;
     note_first_error(context, comparison);
     if let Some(why) = present::running::stopped(&ran) {
@@ -303,7 +319,7 @@ fn note_first_error(context: &Context, comparison: &Comparison) {
     let Some(row) = run.run.attempts().iter().position(|attempt| is_error(attempt.outcome())) else { return };
     for attempt in context.workbench.details(run, &[row], &["error"]).into_iter().flatten() {
         let mut of_scorers =
-            attempt.scores.iter().filter(|score| score.verdict == Some(crate::model::Verdict::Error));
+            attempt.scores.iter().filter(|score| score.verdict == Some(Verdict::Error));
         let of_scorer = of_scorers.find_map(|score| score.text.reason.as_deref());
         if let Some(error) = attempt.text.error.as_ref().map(Payload::as_str).or(of_scorer) {
             print::note(&format!("The first error, in case {}: {error}", run.run.attempts()[row].case_id));

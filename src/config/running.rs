@@ -4,6 +4,9 @@ use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use strum::IntoStaticStr;
+
+use super::{AppConfig, Config};
 
 /// A program and its arguments. No shell reads them.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -40,7 +43,7 @@ impl TryFrom<f64> for Timeout {
 }
 
 /// US dollars for a million tokens.
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "f64")]
 pub struct Price(pub f64);
 
@@ -101,8 +104,9 @@ pub struct TypicalCall {
     pub tokens_out: u32,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Provider {
     /// Any server that speaks OpenAI's chat completions.
     #[default]
@@ -165,4 +169,21 @@ pub struct CommandCheckConfig {
     pub command: Argv,
     #[serde(default)]
     pub timeout_s: Timeout,
+}
+
+impl AppConfig {
+    /// The model that a run gets when it names none.
+    pub fn usual_model(&self) -> Option<&String> {
+        let of_target = if let Some(TargetConfig::Model(name)) = &self.target { Some(name) } else { None };
+        self.model.as_ref().or(of_target)
+    }
+}
+
+impl Config {
+    /// The apps and then the judges that name this entry of the registry.
+    pub fn users_of_model(&self, name: &str) -> Vec<&str> {
+        let apps = self.apps.iter().filter(|(_, app)| app.usual_model().is_some_and(|model| model == name));
+        let judges = self.judges.iter().filter(|(_, judge)| judge.model == name);
+        apps.map(|(app, _)| app.as_str()).chain(judges.map(|(judge, _)| judge.as_str())).collect()
+    }
 }

@@ -1,6 +1,13 @@
 //! Running evaluations. A request becomes a plan, which can be estimated, and then run.
 
+mod again;
+mod candidate;
 mod cases;
+mod flake;
+mod meta;
+mod order;
+mod starter;
+mod tool;
 mod estimate;
 mod execute;
 mod live;
@@ -12,8 +19,12 @@ mod unfinished;
 pub use estimate::Estimate;
 pub use execute::{Ran, Stop};
 pub use live::{Live, LiveStatus};
+pub use flake::{FlakeCheck, FlakeFinding, FlakeSide};
+pub use order::{Order, Preview, RerunChoices, Work};
 pub use plan::Plan;
 pub use request::{CaseScope, RunRequest};
+pub use starter::write_starter;
+pub use tool::ToolPlan;
 
 /// What `source` says of a run that Flipside made.
 pub const SOURCE: &str = "flipside";

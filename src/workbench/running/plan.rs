@@ -4,22 +4,14 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Live, RunRequest, SOURCE, cases::Chosen, detail};
+use super::{Live, RunRequest, cases::Chosen, meta::new_meta};
 use crate::{
     Error, Result,
     analysis::cases::ScoredRun,
-    config::{ModelConfig, TargetConfig},
-    model::{GoldenCase, Mode, Name, NameMap, PromptVersion, RunMeta, RunStatus, Time},
-    runner::{
-        AnyRig, Rig, Target,
-        engine::{Answers, Engine},
-        git::Checkout,
-        model::registered,
-        protocol::Candidate,
-    },
+    model::{GoldenCase, Name, NameMap, PromptVersion, RunMeta},
+    runner::{AnyRig, Rig, engine::Engine, git::Checkout, protocol::Candidate},
     store::Journal,
     workbench::Workbench,
 };
@@ -50,7 +42,7 @@ pub(super) struct Recipe {
     /// The cases that get more than one attempt.
     repeats: Vec<(Name, u32)>,
     /// Of the code, the target, the candidate and the checks.
-    fingerprint: u64,
+    pub fingerprint: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -85,78 +77,6 @@ impl Workbench {
         self.plan(request.clone(), Origin::GoldenSet, Some(Box::new(rig)), None)
     }
 
-    /// The run's cases again, never from the cache. What `request` leaves out is as it was in the run.
-    pub fn plan_rerun(&self, run: &ScoredRun, request: &RunRequest) -> Result<Plan> {
-        let (meta, mut request) = (run.meta(), request.clone());
-        let was = self.request_like(meta)?;
-        let keeps_prompt = request.prompt_version.is_none() && request.prompt_text.is_none();
-        if request.model.is_none() {
-            (request.model, request.pinned_model) = (was.model, was.pinned_model);
-        }
-        if keeps_prompt {
-            request.prompt_version.clone_from(&was.prompt_version);
-        }
-        request.overrides = was.overrides.into_iter().chain(request.overrides).collect();
-        request.dataset_version = request.dataset_version.or(was.dataset_version);
-        if request.baseline.is_none() {
-            request.baseline = self.default_baseline(meta)?.map(|baseline| baseline.id().into());
-        }
-        let mut plan = self.plan(RunRequest { no_cache: true, ..request }, Origin::Rerun(run), None, None)?;
-        if let (Some(version), None, true) = (&meta.prompt_version, was.prompt_version, keeps_prompt) {
-            plan.notes.push(format!(
-                "The text of prompt {version} is not stored, so the app's present one is used."
-            ));
-        }
-        Ok(plan)
-    }
-
-    /// As [`RunRequest::like`], without the versions that this workspace does not hold.
-    pub(super) fn request_like(&self, run: &RunMeta) -> Result<RunRequest> {
-        let mut request = RunRequest::like(run);
-        let versions = self.golden_versions(&run.app)?;
-        request.dataset_version.take_if(|id| !versions.iter().any(|known| known.dataset_version == *id));
-        if self.prompt_for_run(&run.app, None)?.is_some() {
-            request.prompt_version = self.prompt_of_run(run)?.map(|prompt| prompt.version);
-        }
-        Ok(request)
-    }
-
-    /// Today's checks on the run's stored outputs.
-    pub fn plan_rescore(&self, run: &ScoredRun, request: &RunRequest) -> Result<Plan> {
-        if run.meta().status != RunStatus::Finished {
-            return Err(
-                Error::new(format!("{} did not finish", run.id())).hint("Resume it, or run it again.")
-            );
-        }
-        let baseline = request.baseline.clone().or_else(|| run.meta().baseline_run_id.clone());
-        self.plan(RunRequest { baseline, ..request.clone() }, Origin::Rescore(run), None, None)
-    }
-
-    /// The attempts that a stopped run has yet to make. Until the plan is dropped, nobody else can resume it.
-    pub fn plan_resume(&self, run_id: &str, max_cost_usd: Option<f64>) -> Result<Plan> {
-        if !self.store.has_journal(run_id) || self.store.snapshot()?.has_run(run_id) {
-            return Err(Error::new(format!("{run_id} has nothing to resume"))
-                .hint(format!("`flipside rerun {run_id}` runs its cases again.")));
-        }
-        let journal = self.store.take_journal(run_id)?;
-        let (recipe, details): (Recipe, _) = (journal.recipe()?, &journal.meta().details);
-        let earlier = |key: &str| details.get(key).map(|id| self.load(id)).transpose();
-        let (rescored, rerun) = (earlier(detail::RESCORE_OF)?, earlier(detail::RERUN_OF)?);
-        let origin = rescored.as_deref().map(Origin::Rescore).or(rerun.as_deref().map(Origin::Rerun));
-        let request = RunRequest { max_cost_usd, ..recipe.request.clone() };
-        let mut plan = self.plan(request, origin.unwrap_or(Origin::GoldenSet), None, Some(&recipe))?;
-        if plan.recipe.fingerprint != recipe.fingerprint {
-            return Err(Error::new(format!(
-                "the commit, target, model or checks have changed since {run_id} began"
-            ))
-            .hint("One run cannot mix two versions. Go back to that one, or start a new run."));
-        }
-        let done: foldhash::HashSet<_> =
-            journal.attempts().iter().map(|made| (made.case_id, made.repeat)).collect();
-        plan.tasks.retain(|&(case, repeat)| !done.contains(&(plan.cases[case].case_id, repeat)));
-        Ok(Plan { meta: journal.meta().clone(), journal: Some(journal), ..plan })
-    }
-
     pub(super) fn plan(
         &self,
         mut request: RunRequest,
@@ -182,12 +102,8 @@ impl Workbench {
         }
         let checkout = Checkout::of(self.config.project(), self.root());
         let mut meta = RunMeta { dataset_version, ..new_meta(&app, &request, origin, &checkout) };
-        if resumed.is_none()
-            && (self.store.has_journal(&meta.run_id) || self.store.snapshot()?.has_run(&meta.run_id))
-        {
-            return Err(
-                Error::new(format!("there is already a run `{}`", meta.run_id)).hint("Give another id.")
-            );
+        if resumed.is_none() {
+            self.check_is_free(&meta.run_id)?;
         }
 
         let mut notes = Vec::new();
@@ -248,136 +164,20 @@ impl Workbench {
         self.config.app(app).concurrency.map_or(CONCURRENCY, |most| most.get().into())
     }
 
-    /// Settles the candidate, and records it in `meta`.
-    fn engine_for(
-        &self,
-        request: &RunRequest,
-        meta: &mut RunMeta,
-        rig: Option<Box<dyn AnyRig>>,
-        cases: &[GoldenCase],
-        notes: &mut Vec<String>,
-    ) -> Result<(Engine, Option<PromptVersion>)> {
-        let app = meta.app.clone();
-        let settings = self.config.app(&app);
-        let prompt = self.prompt_for(&app, request)?;
-        meta.prompt_version.clone_from(&request.prompt_version);
-        prompt.iter().for_each(|prompt| prompt.stamp(meta));
-
-        let of_target =
-            if let Some(TargetConfig::Model(name)) = &settings.target { Some(name) } else { None };
-        let name = request.model.as_ref().or(settings.model.as_ref()).or(of_target);
-        let model = name.and_then(|name| self.model_entry(name, request.pinned_model.as_deref()));
-        meta.model =
-            model.as_ref().map(|entry| &entry.model).or(request.pinned_model.as_ref()).or(name).cloned();
-        match (name, &model) {
-            (Some(name), Some(_)) => drop(meta.details.insert(detail::MODEL_NAME.into(), name.clone())),
-            (Some(name), None) if !self.config.models.is_empty() => {
-                notes
-                    .push(format!("The model registry has no `{name}`, so the app gets that name as it is."));
-            }
-            _ => {}
+    pub(super) fn check_is_free(&self, run_id: &str) -> Result<()> {
+        if self.store.has_journal(run_id) || self.store.snapshot()?.has_run(run_id) {
+            return Err(Error::new(format!("there is already a run `{run_id}`")).hint("Give another id."));
         }
-        let candidate = Candidate {
-            prompt_version: meta.prompt_version.clone(),
-            prompt: prompt.as_ref().map(|prompt| prompt.text.clone()),
-            model: meta.model.clone(),
-            commit: meta.commit.clone(),
-            overrides: settings.overrides.clone().into_iter().chain(request.overrides.clone()).collect(),
-        };
-        let rig = match rig {
-            Some(rig) => rig,
-            None => Box::new(Target::new(&self.config, &app, &candidate, model.as_ref())?),
-        };
-        Ok((Engine::new(&self.config, &app, Answers::Rig(rig), candidate, model, cases)?, prompt))
-    }
-
-    fn prompt_for(&self, app: &str, request: &RunRequest) -> Result<Option<PromptVersion>> {
-        let Some(text) = request.prompt_text.clone() else {
-            return self.prompt_for_run(app, request.prompt_version.as_deref());
-        };
-        let hash = PromptVersion::hash_of(&text);
-        let stored = self.prompt_history(app)?.with_hash(&hash).map(|stored| stored.version.clone());
-        Ok(Some(PromptVersion {
-            app: app.into(),
-            version: request
-                .prompt_version
-                .clone()
-                .or(stored)
-                .unwrap_or_else(|| format!("text-{}", &hash[..8])),
-            note: "Given with a run".into(),
-            created_at: Time::now(),
-            hash,
-            text,
-            ..PromptVersion::default()
-        }))
-    }
-
-    fn model_entry(&self, name: &str, pinned: Option<&str>) -> Option<ModelConfig> {
-        let named = registered(&self.config, name).ok();
-        let Some(pinned) = pinned.filter(|&pinned| named.is_none_or(|entry| entry.model != pinned)) else {
-            return named.cloned();
-        };
-        // The prices are those of the model that the name stands for today.
-        let unpriced =
-            |entry: &ModelConfig| ModelConfig { model: pinned.into(), price_in: None, ..entry.clone() };
-        self.config.models.values().find(|entry| entry.model == pinned).cloned().or(named.map(unpriced))
+        Ok(())
     }
 
     /// A file can be the baseline for now, but a stored run can name only another stored run.
-    fn baseline_for(&self, meta: &mut RunMeta, named: Option<&str>) -> Result<Option<Arc<ScoredRun>>> {
+    pub(super) fn baseline_for(&self, meta: &mut RunMeta, named: Option<&str>) -> Result<Option<Arc<ScoredRun>>> {
         let Some(name) = named else { return self.default_baseline(meta) };
         let baseline = self.find(name, Some(&meta.app))?;
         let stored = self.store.snapshot()?.run(baseline.id())?.filter(|run| !run.is_scratch());
         meta.baseline_run_id = stored.map(|_| baseline.id().into());
         Ok(Some(baseline))
-    }
-}
-
-fn new_meta(app: &str, request: &RunRequest, origin: Origin, checkout: &Checkout) -> RunMeta {
-    let now = Time::now();
-    let mut meta = RunMeta {
-        app: app.into(),
-        mode: request.mode,
-        created_at: now,
-        commit: checkout.commit.clone(),
-        branch: checkout.branch.clone(),
-        source: SOURCE.into(),
-        ..RunMeta::default()
-    };
-    let mut details = Vec::new();
-    match origin {
-        // It stays on its run's branch, so that a candidate cannot become a baseline by being rerun on main.
-        Origin::Rerun(run) => {
-            let mode = if run.meta().status == RunStatus::Finished { run.meta().mode } else { Mode::Scoped };
-            (meta.mode, meta.branch) = (mode, run.meta().branch.clone());
-            details.push((detail::RERUN_OF, run.id().into()));
-        }
-        // Its outputs are as old as its run's, and it must not displace a newer baseline.
-        Origin::Rescore(run) => {
-            let created_at = Time::from_micros(run.meta().created_at.micros() + 1);
-            meta = RunMeta { created_at, source: SOURCE.into(), baseline_run_id: None, ..run.meta().clone() };
-            meta.details.remove(detail::CHECKS);
-            details.push((detail::RESCORE_OF, run.id().into()));
-        }
-        Origin::GoldenSet | Origin::Case(_) => {}
-    }
-    let is_dirty =
-        checkout.commit.is_some() && checkout.changed.is_some() && !matches!(origin, Origin::Rescore(_));
-    details.extend(is_dirty.then(|| (detail::UNCOMMITTED, "true".into())));
-    details.extend(
-        (!request.overrides.is_empty()).then(|| (detail::OVERRIDES, json!(request.overrides).to_string())),
-    );
-    details.extend((!request.checks.is_empty()).then(|| (detail::CHECKS, json!(request.checks).to_string())));
-    meta.details
-        .extend(details.into_iter().map(|(key, value)| (key.into(), value)).chain(request.details.clone()));
-    let made_up = || format!("{}-{:04x}", now.timestamp().strftime("%y%m%d-%H%M%S"), fastrand::u16(..));
-    RunMeta {
-        run_id: request.run_id.clone().unwrap_or_else(made_up),
-        mode: if request.scope.is_everything() { meta.mode } else { Mode::Scoped },
-        created_at: request.created_at.unwrap_or(meta.created_at),
-        commit: request.commit.clone().or(meta.commit.take()),
-        branch: request.branch.clone().or(meta.branch.take()),
-        ..meta
     }
 }
 

@@ -2,7 +2,7 @@
 
 use futures_util::{StreamExt, stream};
 
-use super::{RunRequest, plan::Origin};
+use super::{Plan, RunRequest, plan::Origin};
 use crate::{
     Error, Progress, Result,
     model::GoldenCase,
@@ -27,8 +27,14 @@ impl Workbench {
         let mut plan = self.plan(request, Origin::Case(case), None, None)?;
         // The case may hold a user's words, which a purge would not find there.
         plan.engine.cache = None;
+        self.details_of(&plan, progress)
+    }
+
+    /// The attempts of a plan with one case.
+    pub(super) fn details_of(&self, plan: &Plan, progress: &Progress) -> Result<Vec<AttemptDetail>> {
+        let times = plan.tasks.len();
         let (mut attempts, stopped) =
-            self.run_unstored(&plan, progress, |done| AttemptDetail::of(&done.attempt, done.text))?;
+            self.run_unstored(plan, progress, |done| AttemptDetail::of(&done.attempt, done.text))?;
         if stopped.is_some() {
             return Err(Error::new(format!("the cost limit allowed {} of {times} attempts", attempts.len())));
         }

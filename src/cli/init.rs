@@ -1,0 +1,31 @@
+//! `init`.
+
+use std::path::Path;
+
+use clap::Subcommand;
+use serde_json::json;
+
+use super::{Context, Exit};
+use crate::{
+    Result,
+    present::Document,
+    workbench::{Location, running::write_starter},
+};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Write a commented flipside.toml, a few cases and an example app into this folder
+    Init,
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let location = Location { workspace: context.global.workspace.clone(), config: None };
+        let files = write_starter(Path::new(""), context.app(), &location)?;
+        context.answer(&json!({ "files": files }), || {
+            Document::default()
+                .sentence(format!("Wrote {}.", files.join(", ")))
+                .sentence("`flipside run` runs the example. Then point `target` in flipside.toml at your own app.")
+        })
+    }
+}

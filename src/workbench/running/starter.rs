@@ -1,0 +1,43 @@
+//! The files that start a new rig.
+
+use std::{fs, path::Path};
+
+
+use crate::{Error, Result, config::FILE_NAME, error::OrCannot, workbench::{Location, Workbench, files::check_name, golden::read::cases_from_json}};
+
+const CASES: &str = include_str!("../../../examples/starter/cases.jsonl");
+const FILES: [(&str, &str); 3] = [
+    ("app.py", include_str!("../../../examples/starter/app.py")),
+    ("cases.jsonl", CASES),
+    (FILE_NAME, include_str!("../../../examples/starter/flipside.toml")),
+];
+const APP: &str = "example";
+
+/// Writes a configuration, a few cases and an example target, and makes the cases a golden set.
+/// Returns the files. Where `app.py` or `cases.jsonl` is taken, it gets another name.
+pub fn write_starter(folder: &Path, app: Option<&str>, location: &Location) -> Result<Vec<String>> {
+    let app = app.unwrap_or(APP);
+    check_name("app", app)?;
+    let config = folder.join(FILE_NAME);
+    if config.exists() {
+        return Err(Error::new(format!("{} is there already", config.display()))
+            .hint("Nothing was changed. To see the example, run `flipside init` in an empty folder."));
+    }
+    let free = |name: &str| {
+        let names = (0..).map(|taken| format!("{}{name}", "example_".repeat(taken)));
+        names.into_iter().find(|name| !folder.join(name).exists()).unwrap_or_default()
+    };
+    let names = FILES.map(|(name, _)| free(name));
+    let is_bare = app.chars().all(|letter| letter.is_ascii_alphanumeric() || matches!(letter, '_' | '-'));
+    let key = if is_bare { app.into() } else { toml::Value::from(app).to_string() };
+    for ((_, text), name) in FILES.iter().zip(&names) {
+        let text = FILES.iter().zip(&names).fold((*text).to_owned(), |text, ((was, _), is)| text.replace(was, is));
+        let path = folder.join(name);
+        fs::write(&path, text.replace(&format!("[apps.{APP}]"), &format!("[apps.{key}]"))).or_cannot("write", &path)?;
+    }
+    let workbench = Workbench::open(&Location { config: Some(config), ..location.clone() })?;
+    if workbench.golden_versions(app)?.is_empty() {
+        workbench.add_golden_version(app, cases_from_json("the example cases", CASES)?, "The example cases")?;
+    }
+    Ok(names.into())
+}

@@ -7,10 +7,13 @@ mod export;
 mod golden;
 mod harness;
 mod import;
+mod init;
 mod inspect;
 mod interrupt;
 mod judge;
 pub mod manual;
+mod model;
+mod harness;
 mod online;
 mod open;
 mod print;
@@ -58,6 +61,10 @@ enum Command {
     Inspect(inspect::Command),
     #[command(flatten)]
     Run(run::Command),
+    #[command(flatten)]
+    Init(init::Command),
+    #[command(flatten)]
+    Model(model::Command),
     #[command(flatten)]
     Online(online::Command),
     #[command(flatten)]
@@ -109,6 +116,8 @@ fn run() -> Result<Exit> {
         Command::Import(command) => command.run(&context),
         Command::Inspect(command) => command.run(&context),
         Command::Run(command) => command.run(&context),
+        Command::Init(command) => command.run(&context),
+        Command::Model(command) => command.run(&context),
         Command::Online(command) => command.run(&context),
         Command::Harness(command) => command.run(&context),
         Command::Sql(command) => command.run(&context),

@@ -277,7 +277,7 @@ fn launch(context: &Context, order: Order, limits: Limits) -> Result<Exit> {
     print::note(&format!("Run {}: {}.", work.meta().run_id, present::running::candidate(work.meta())));
     let ran = match work {
         Work::Own(plan) => with_status_line(context, *plan)?,
-        work => context.working(|progress| workbench.carry_out(work, progress))?,
+        work => context.working(|progress| workbench.perform(work, progress))?,
     };
     let Ran { comparison, stopped, spent_usd } = &ran;
     note_first_error(context, comparison);

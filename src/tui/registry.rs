@@ -32,6 +32,9 @@ pub(super) const VIEWS: &[Keymap] = &[
     Keymap::of::<screens::Release>(),
     Keymap::of::<screens::Page>(),
     Keymap::of::<screens::Columns>(),
+    Keymap::popup::<screens::Launch>(),
+    Keymap::popup::<screens::Running>(),
+    Keymap::popup::<screens::Flaky>(),
     Keymap::popup::<popups::Picker>(),
     Keymap::popup::<popups::Confirm>(),
     Keymap::popup::<popups::Ask>(),
@@ -42,6 +45,8 @@ pub(super) const VIEWS: &[Keymap] = &[
 /// Actions on whatever the current screen shows.
 #[rustfmt::skip]
 const FEATURES: &[Action<Subject>] = &[
+    Action::new("r", "Rerun the selected, marked, broken or flaky cases, or the run", screens::rerun).hint("rerun"),
+    Action::new("R", "Is it flaky? Run the case 3 times on each side", screens::check_flake).unless(Subject::lacks_case),
     Action::new("I", "Copy the ids of the marked cases, or of the selected one", screens::copy_ids).unless(Subject::lacks_case),
     Action::new("L", "Label the marked cases, or the selected one", screens::label_case).unless(Subject::lacks_case),
     Action::new("O", "Override a field of the selected case, as an operator", screens::override_case).unless(Subject::lacks_case),

@@ -97,7 +97,7 @@ impl Workbench {
         Preview { meta: work.meta().clone(), estimate, tool_command, notes: work.notes().into() }
     }
 
-    pub fn carry_out(&self, work: Work, progress: &Progress) -> Result<Ran> {
+    pub fn perform(&self, work: Work, progress: &Progress) -> Result<Ran> {
         match work {
             Work::Own(plan) => self.run(*plan, progress),
             Work::Tool(plan) => self.run_tool(*plan, progress),

@@ -49,6 +49,8 @@ struct PointedAt {
     comparison: Option<Arc<Comparison>>,
     run_id: Option<String>,
     cases: Vec<Name>,
+    /// The cases were picked from a run, and not from the golden set.
+    are_of_run: bool,
 }
 
 struct Offer {
@@ -65,7 +67,7 @@ enum Scope {
     /// With the word that `--only` has for them.
     Cases(Vec<Name>, Option<&'static str>),
     WholeRun,
-    GoldenSet(Mode),
+    GoldenSet(Mode, Vec<Name>),
 }
 
 impl Launch {
@@ -82,6 +84,7 @@ impl Launch {
             comparison: subject.comparison.clone().or_else(of_session),
             run_id: subject.run_id.clone(),
             cases: subject.cases(),
+            are_of_run: subject.comparison.is_some(),
         }))
     }
 
@@ -150,11 +153,12 @@ impl Offer {
         let baseline = baseline.filter(|baseline| usual.is_none_or(|usual| usual.id() != baseline.id()));
 
         let mut scopes = Vec::from_iter(choices.can_resume.then(|| ("the rest".into(), Scope::Rest)));
-        let picked: Vec<_> = at.cases.into_iter().filter(|id| run.is_some_and(|run| run.case(id).is_some())).collect();
-        match picked.len() {
-            0 => {}
-            1 => scopes.push(("this case".into(), Scope::Cases(picked, None))),
-            marked => scopes.push((format!("{} marked", count(marked)), Scope::Cases(picked, None))),
+        let mut picked = at.cases;
+        picked.retain(|id| !at.are_of_run || run.is_some_and(|run| run.case(id).is_some()));
+        if !picked.is_empty() {
+            let label = if picked.len() == 1 { "this case".into() } else { format!("{} marked", count(picked.len())) };
+            let scope = if at.are_of_run { Scope::Cases(picked, None) } else { Scope::GoldenSet(Mode::Full, picked) };
+            scopes.push((label, scope));
         }
         for (set, cases) in &choices.sets {
             let word = match set {
@@ -166,8 +170,8 @@ impl Offer {
         }
         scopes.extend(run.map(|run| (format!("all {}", count(run.cases.len())), Scope::WholeRun)));
         if choices.can_run_golden_set || scopes.is_empty() {
-            scopes.push(("smoke".into(), Scope::GoldenSet(Mode::Smoke)));
-            scopes.push(("golden set".into(), Scope::GoldenSet(Mode::Full)));
+            scopes.push(("smoke".into(), Scope::GoldenSet(Mode::Smoke, Vec::new())));
+            scopes.push(("golden set".into(), Scope::GoldenSet(Mode::Full, Vec::new())));
         }
         Ok(Self { app, baseline: baseline.map(|run| run.id().into()), comparison, choices, scopes })
     }
@@ -200,7 +204,10 @@ impl Offer {
                 (Order::Rerun(run?, RunRequest { scope: CaseScope::of_cases(ids.clone()), ..again }), *only)
             }
             Scope::WholeRun => (Order::Rerun(run?, again), None),
-            &Scope::GoldenSet(mode) => (Order::Run(RunRequest { app: Some(self.app.clone()), mode, ..request }), None),
+            Scope::GoldenSet(mode, ids) => {
+                let (app, scope) = (Some(self.app.clone()), CaseScope::of_cases(ids.clone()));
+                (Order::Run(RunRequest { app, mode: *mode, scope, ..request }), None)
+            }
         };
         let command = present::running::command(&order, only);
         Some((order, command))
@@ -224,9 +231,9 @@ impl Screen for Launch {
     }
 
     fn crumb(&self) -> String {
-        match self.offer.as_ref().and_then(|offer| offer.comparison.as_ref()) {
-            Some(comparison) => format!("Rerun {}", comparison.candidate.id()),
-            None => Self::TITLE.into(),
+        match &self.order {
+            Some(Order::Rerun(run, _)) => format!("Rerun {}", run.id()),
+            _ => Self::TITLE.into(),
         }
     }
 
@@ -241,7 +248,7 @@ impl Screen for Launch {
             (self.form, self.pointed_at) = (offer.form(), None);
             self.offer = Some(offer);
         }
-        if self.current_preview().is_some() && !self.previewing.is_running() {
+        if self.current_preview().is_some() {
             return;
         }
         if let Some((order, command)) = self.offer.as_ref().and_then(|offer| offer.order(&self.form)) {

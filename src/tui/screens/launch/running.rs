@@ -35,7 +35,7 @@ impl Running {
         job.stream(cx, move |workbench, progress, send| {
             let work = workbench.prepare(&order)?;
             send(News::Started { run_id: work.meta().run_id.clone(), live: work.live() });
-            let ran = workbench.carry_out(work, progress)?;
+            let ran = workbench.perform(work, progress)?;
             let sent = ran.stopped.is_none().then(|| delivery::after_run(workbench, &ran.comparison, progress));
             let deliveries = sent.into_iter().flatten().map(|delivery| delivery.message).collect();
             send(News::Ended { ran: Box::new(ran), deliveries });

@@ -1,0 +1,50 @@
+//! Estimates and cost limits.
+
+use serde_json::json;
+
+use super::{Server, assert_says, cases, commit, completion, judge, reply, shop};
+use crate::support::{assert_close, assert_has};
+
+#[test]
+fn an_estimate_is_tokens_times_prices_and_calls_nothing() {
+    let (app, grader) = (Server::echo(), Server::new(|_| completion("PASS")));
+    let mut all = cases(400);
+    all[..240].iter_mut().for_each(|case| case["checks"] = json!(["judge:tone"]));
+    let of_app = "model = 'grader'\nestimate = { tokens_in = 3000, tokens_out = 400 }\n";
+    let of_judge = "estimate = { tokens_in = 2500, tokens_out = 200 }";
+    let project = shop(&(app.target() + of_app + &judge(&grader, "Polite?") + of_judge), all);
+    let estimate = project.json(&["run", "--dry-run"]);
+    assert_has(&estimate, json!({ "app_calls": 400, "judge_calls": 240 }));
+    assert_close(&estimate["cost_usd"], 2.84, 1e-9);
+    assert_eq!((app.calls(), grader.calls(), project.json(&["runs"])), (0, 0, json!([])));
+}
+
+#[test]
+fn an_estimate_learns_from_the_last_run_and_leaves_out_cached_answers() {
+    let app = Server::new(|request| reply(json!({ "output": request["input"], "cost_usd": 0.25, "latency_ms": 600 })));
+    let project = shop(&(app.target() + "concurrency = 4"), cases(10));
+    commit(&project);
+    assert_has(&project.json(&["run", "--dry-run"]), json!({ "cost_usd": null, "seconds": null }));
+    assert_has(&project.json(&["run"]), json!({ "spent_usd": 2.5 }));
+    assert_has(&project.json(&["run", "--dry-run", "--no-cache"]), json!({ "cost_usd": 2.5, "seconds": 1.8 }));
+    assert_has(&project.json(&["run", "--dry-run"]), json!({ "cached": 10, "cost_usd": 0 }));
+    assert_has(&project.json(&["run"]), json!({ "spent_usd": 0, "cost_usd": 2.5 }));
+}
+
+#[test]
+fn a_cost_limit_stops_a_run_though_32_may_go_at_once() {
+    let app = Server::new(|request| reply(json!({ "output": request["input"], "cost_usd": 0.25 })));
+    let project = shop(&app.target(), cases(40));
+    let stopped = project.run(&["run", "--max-cost", "1.1", "--json"]);
+    assert_has(&stopped.json(), json!({ "gate": "fail", "status": "partial", "stopped": "max_cost", "spent_usd": 1.0 }));
+    assert_eq!((stopped.code, app.calls()), (1, 4));
+    assert_has(&project.json(&["run", "--resume", "latest"]), json!({ "gate": "pass", "passed": 40, "cost_usd": 10 }));
+}
+
+#[test]
+fn a_limit_that_cannot_be_kept_stops_the_run() {
+    let app = Server::echo();
+    let stopped = shop(&app.target(), cases(40)).run(&["run", "--max-cost", "1"]);
+    assert_says(stopped.stderr, "the app reports no cost");
+    assert_eq!((stopped.code, app.calls()), (1, 1));
+}

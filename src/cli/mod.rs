@@ -13,7 +13,6 @@ mod interrupt;
 mod judge;
 pub mod manual;
 mod model;
-mod harness;
 mod online;
 mod open;
 mod print;

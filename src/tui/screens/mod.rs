@@ -28,7 +28,6 @@ pub use online::{Online, Release, Traces};
 pub use golden::{Golden, GoldenCases, GoldenChanges, GoldenVersions};
 pub use judges::Judges;
 pub use online::TraceQuery;
-pub use online::{Online, Release, Traces};
 pub use page::Page;
 pub use review::{Fix, Overrides, Reproduce, Review, Wrong};
 pub(super) use review::{label_case, override_case};

@@ -8,6 +8,7 @@ mod golden;
 mod http;
 mod import;
 mod masking;
+mod runner;
 mod online;
 mod review;
 mod store;

@@ -45,7 +45,8 @@ pub fn evaluate(workspace: &Path) -> Result<Ran> {
         expected: Some(Payload::Text(expected.into())),
         ..GoldenCase::default()
     };
-    let cases = vec![case("plain", "parts 40 labour 60", "100"), case("in-words", "parts 40 labour sixty", "100")];
+    let cases =
+        vec![case("plain", "parts 40 labour 60", "100"), case("in-words", "parts 40 labour sixty", "100")];
     workbench.add_golden_version("invoices", cases, "Two invoices")?;
     let plan = workbench.plan_run_with(Totals, &RunRequest::default())?;
     workbench.run(plan, &Progress::default())

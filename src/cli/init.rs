@@ -23,9 +23,9 @@ impl Command {
         let location = Location { workspace: context.global.workspace.clone(), config: None };
         let files = write_starter(Path::new(""), context.app(), &location)?;
         context.answer(&json!({ "files": files }), || {
-            Document::default()
-                .sentence(format!("Wrote {}.", files.join(", ")))
-                .sentence("`flipside run` runs the example. Then point `target` in flipside.toml at your own app.")
+            Document::default().sentence(format!("Wrote {}.", files.join(", "))).sentence(
+                "`flipside run` runs the example. Then point `target` in flipside.toml at your own app.",
+            )
         })
     }
 }

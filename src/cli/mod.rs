@@ -63,8 +63,6 @@ enum Command {
     #[command(flatten)]
     Init(init::Command),
     #[command(flatten)]
-    Model(model::Command),
-    #[command(flatten)]
     Online(online::Command),
     #[command(flatten)]
     Harness(harness::Command),
@@ -116,7 +114,6 @@ fn run() -> Result<Exit> {
         Command::Inspect(command) => command.run(&context),
         Command::Run(command) => command.run(&context),
         Command::Init(command) => command.run(&context),
-        Command::Model(command) => command.run(&context),
         Command::Online(command) => command.run(&context),
         Command::Harness(command) => command.run(&context),
         Command::Sql(command) => command.run(&context),

@@ -166,7 +166,11 @@ impl Command {
         match self {
             Self::Run { resume: Some(name), limits, .. } => {
                 let run = workbench.find(&name, context.app())?;
-                launch(context, Order::Resume { run_id: run.id().into(), max_cost_usd: limits.max_cost }, limits)
+                launch(
+                    context,
+                    Order::Resume { run_id: run.id().into(), max_cost_usd: limits.max_cost },
+                    limits,
+                )
             }
             Self::Run { mode, commit, branch, version, choices, limits, .. } => {
                 let mode = if matches!(mode, Size::Smoke) { Mode::Smoke } else { Mode::Full };
@@ -190,7 +194,8 @@ impl Command {
             }
             Self::Flaky { runs, case_id } => {
                 let comparison = context.compare(runs, Keep::Text)?;
-                let check = context.working(|progress| workbench.check_flake(&comparison, &case_id, progress))?;
+                let check =
+                    context.working(|progress| workbench.check_flake(&comparison, &case_id, progress))?;
                 context.answer(&check, || present::running::flake(&check))
             }
             Self::Rescore { run, choices, limits, reading } => {
@@ -318,8 +323,7 @@ fn note_first_error(context: &Context, comparison: &Comparison) {
     let is_error = |outcome| matches!(outcome, Outcome::Error | Outcome::ScorerError);
     let Some(row) = run.run.attempts().iter().position(|attempt| is_error(attempt.outcome())) else { return };
     for attempt in context.workbench.details(run, &[row], &["error"]).into_iter().flatten() {
-        let mut of_scorers =
-            attempt.scores.iter().filter(|score| score.verdict == Some(Verdict::Error));
+        let mut of_scorers = attempt.scores.iter().filter(|score| score.verdict == Some(Verdict::Error));
         let of_scorer = of_scorers.find_map(|score| score.text.reason.as_deref());
         if let Some(error) = attempt.text.error.as_ref().map(Payload::as_str).or(of_scorer) {
             print::note(&format!("The first error, in case {}: {error}", run.run.attempts()[row].case_id));

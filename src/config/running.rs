@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use strum::IntoStaticStr;
 
-use super::{AppConfig, Config};
+use super::AppConfig;
 
 /// A program and its arguments. No shell reads them.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -176,14 +176,5 @@ impl AppConfig {
     pub fn usual_model(&self) -> Option<&String> {
         let of_target = if let Some(TargetConfig::Model(name)) = &self.target { Some(name) } else { None };
         self.model.as_ref().or(of_target)
-    }
-}
-
-impl Config {
-    /// The apps and then the judges that name this entry of the registry.
-    pub fn users_of_model(&self, name: &str) -> Vec<&str> {
-        let apps = self.apps.iter().filter(|(_, app)| app.usual_model().is_some_and(|model| model == name));
-        let judges = self.judges.iter().filter(|(_, judge)| judge.model == name);
-        apps.map(|(app, _)| app.as_str()).chain(judges.map(|(judge, _)| judge.as_str())).collect()
     }
 }

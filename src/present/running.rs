@@ -8,9 +8,10 @@ use super::{
     text::plural,
 };
 use crate::{
-    config::{Config, Price},
-    model::{Cell, Mode, RunMeta, Table, Tone},
-    workbench::running::{Estimate, FlakeCheck, FlakeFinding, LiveStatus, Order, Preview, Ran, RunRequest, Stop},
+    model::{Mode, RunMeta, Tone},
+    workbench::running::{
+        Estimate, FlakeCheck, FlakeFinding, LiveStatus, Order, Preview, Ran, RunRequest, Stop,
+    },
 };
 
 /// "400 cases, 400 app calls and 240 judge calls: about $2.84 and 8 s."
@@ -50,7 +51,8 @@ pub fn forecast(preview: &Preview) -> String {
 
 pub fn dry_run(preview: &Preview) -> Document {
     let unpriced = (preview.estimate.cost_usd.is_none() && preview.tool_command.is_none()).then(|| {
-        "A cost needs price_in and price_out for each model, and an earlier run or the app's `estimate`.".into()
+        "A cost needs price_in and price_out for each model, and an earlier run or the app's `estimate`."
+            .into()
     });
     Document::default()
         .sentence(format!("This would run {}.", candidate(&preview.meta)))
@@ -66,7 +68,9 @@ fn shell(words: &[String]) -> String {
 /// The command line that gives this order. `only` is the word for its cases, if `--only` has one.
 pub fn command(order: &Order, only: Option<&str>) -> String {
     let (start, request) = match order {
-        Order::Resume { run_id, .. } => return format!("flipside run --resume {}", shell(std::slice::from_ref(run_id))),
+        Order::Resume { run_id, .. } => {
+            return format!("flipside run --resume {}", shell(std::slice::from_ref(run_id)));
+        }
         Order::Run(request) => (vec!["run"], request),
         Order::Rerun(run, request) => (vec!["rerun", run.id()], request),
         Order::Rescore(run, request) => (vec!["rescore", run.id()], request),
@@ -93,8 +97,12 @@ pub fn command(order: &Order, only: Option<&str>) -> String {
 pub fn flake_finding(finding: FlakeFinding) -> (&'static str, Tone) {
     match finding {
         FlakeFinding::Flaky => ("Flaky: the same version both passes and fails it.", Tone::Warning),
-        FlakeFinding::Broken => ("Not flaky: the baseline always passed, and this run always failed.", Tone::Bad),
-        FlakeFinding::Fixed => ("Not flaky: the baseline always failed, and this run always passed.", Tone::Good),
+        FlakeFinding::Broken => {
+            ("Not flaky: the baseline always passed, and this run always failed.", Tone::Bad)
+        }
+        FlakeFinding::Fixed => {
+            ("Not flaky: the baseline always failed, and this run always passed.", Tone::Good)
+        }
         FlakeFinding::Passes => ("Every fresh attempt passed.", Tone::Good),
         FlakeFinding::Fails => ("Every fresh attempt failed.", Tone::Bad),
         FlakeFinding::Unclear => ("Unclear: some attempts ended in an error.", Tone::Warning),
@@ -108,7 +116,8 @@ pub fn flake(check: &FlakeCheck) -> Document {
         let fresh = side.attempts.iter().map(|attempt| symbol(attempt.outcome)).join(" ");
         format!("{fresh}  {}, which had {}", side.run_id, symbol(side.stored))
     });
-    let errors = check.sides.iter().flat_map(|side| &side.attempts).filter_map(|made| made.text.error.as_ref());
+    let errors =
+        check.sides.iter().flat_map(|side| &side.attempts).filter_map(|made| made.text.error.as_ref());
     let caveat = check.commits_differ.then(|| {
         "Each side got its own prompt and model, and both ran on the code that is checked out now.".into()
     });
@@ -117,16 +126,6 @@ pub fn flake(check: &FlakeCheck) -> Document {
         .sentences(sides, None)
         .sentences(errors.take(1).map(|error| error.as_str().into()), Some(Tone::Bad))
         .sentences(caveat, Some(Tone::Quiet))
-}
-
-pub fn models(config: &Config) -> Table {
-    let rows = config.models.iter().map(|(name, entry)| {
-        let price = |price: Option<Price>| price.map_or(Cell::Empty, |Price(usd)| Cell::Usd(usd));
-        let provider: &str = entry.provider.into();
-        let users = config.users_of_model(name).join(", ");
-        vec![name.into(), provider.into(), (&entry.model).into(), price(entry.price_in), price(entry.price_out), users.into()]
-    });
-    Table::new("Models", &["name", "provider", "model", "in, a million", "out, a million", "used by"], rows)
 }
 
 /// "120 of 400 · 3 broken · 1 fixed · $0.41".

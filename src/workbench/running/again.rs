@@ -1,7 +1,15 @@
 //! Plans that start from an earlier run: a rerun, a rescore, and the rest of one that was stopped.
 
-use super::{Plan, RunRequest, detail, plan::{Origin, Recipe}};
-use crate::{Error, Result, analysis::cases::ScoredRun, model::{RunMeta, RunStatus}, workbench::Workbench};
+use super::{
+    Plan, RunRequest, detail,
+    plan::{Origin, Recipe},
+};
+use crate::{
+    Error, Result,
+    analysis::cases::ScoredRun,
+    model::{RunMeta, RunStatus},
+    workbench::Workbench,
+};
 
 impl Workbench {
     /// The run's cases again, never from the cache. What `request` leaves out is as it was in the run.
@@ -17,6 +25,10 @@ impl Workbench {
         }
         request.overrides = was.overrides.into_iter().chain(request.overrides).collect();
         request.dataset_version = request.dataset_version.or(was.dataset_version);
+        if request.checks.is_empty() {
+            let checks = meta.details.get(detail::CHECKS).and_then(|json| serde_json::from_str(json).ok());
+            request.checks = checks.unwrap_or_default();
+        }
         if request.baseline.is_none() {
             request.baseline = self.default_baseline(meta)?.map(|baseline| baseline.id().into());
         }
@@ -75,5 +87,4 @@ impl Workbench {
         plan.tasks.retain(|&(case, repeat)| !done.contains(&(plan.cases[case].case_id, repeat)));
         Ok(Plan { meta: journal.meta().clone(), journal: Some(journal), ..plan })
     }
-
 }

@@ -1,8 +1,18 @@
 //! The prompt, model and target that a request comes to.
 
 use super::{RunRequest, detail};
-use crate::{Result, config::ModelConfig, model::{GoldenCase, PromptVersion, RunMeta, Time},
-    runner::{AnyRig, Target, engine::{Answers, Engine}, model::registered, protocol::Candidate}, workbench::Workbench};
+use crate::{
+    Result,
+    config::ModelConfig,
+    model::{GoldenCase, PromptVersion, RunMeta, Time},
+    runner::{
+        AnyRig, Target,
+        engine::{Answers, Engine},
+        model::registered,
+        protocol::Candidate,
+    },
+    workbench::Workbench,
+};
 
 impl Workbench {
     /// Settles the candidate, and records it in `meta`.
@@ -77,5 +87,4 @@ impl Workbench {
             |entry: &ModelConfig| ModelConfig { model: pinned.into(), price_in: None, ..entry.clone() };
         self.config.models.values().find(|entry| entry.model == pinned).cloned().or(named.map(unpriced))
     }
-
 }

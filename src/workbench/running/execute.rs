@@ -163,13 +163,11 @@ impl Budget {
         self.is_blind |= was_called && done.spent_usd.is_none();
     }
 
-    /// One attempt goes alone until a real cost is known, since an estimate may be far too low.
+    /// No more go at once than have shown their real cost, since an estimate may be far too low.
     fn allows(&self, under_way: usize) -> bool {
         let each = if self.paid_for > 0 { Some(self.spent / self.paid_for as f64) } else { self.estimated };
         let needed = each.unwrap_or(0.0) * (under_way + 1) as f64;
-        !self.is_blind
-            && (self.paid_for > 0 || under_way == 0)
-            && self.spent + needed <= self.limit * (1.0 + 1e-9)
+        !self.is_blind && under_way <= self.paid_for && self.spent + needed <= self.limit * (1.0 + 1e-9)
     }
 
     fn reason(&self) -> Stop {

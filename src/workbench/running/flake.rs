@@ -56,7 +56,8 @@ impl FlakeFinding {
         if !sides.iter().flat_map(fresh).all(Outcome::is_decided) {
             return Self::Unclear;
         }
-        match sides.iter().map(|side| fresh(side).into_iter().all(Outcome::passed)).dedup().collect_vec()[..] {
+        match sides.iter().map(|side| fresh(side).into_iter().all(Outcome::passed)).dedup().collect_vec()[..]
+        {
             [true, false] => Self::Broken,
             [false, true] => Self::Fixed,
             [true] => Self::Passes,
@@ -67,7 +68,8 @@ impl FlakeFinding {
 
 impl Workbench {
     pub fn estimate_flake(&self, comparison: &Comparison, case_id: &str) -> Result<Estimate> {
-        let each = self.flake_plans(comparison, case_id)?.iter().map(|(.., plan)| self.estimate(plan)).collect_vec();
+        let each =
+            self.flake_plans(comparison, case_id)?.iter().map(|(.., plan)| self.estimate(plan)).collect_vec();
         Ok(Estimate {
             cases: 1,
             attempts: each.iter().map(|side| side.attempts).sum(),
@@ -80,20 +82,38 @@ impl Workbench {
     }
 
     /// Nothing is stored.
-    pub fn check_flake(&self, comparison: &Comparison, case_id: &str, progress: &Progress) -> Result<FlakeCheck> {
+    pub fn check_flake(
+        &self,
+        comparison: &Comparison,
+        case_id: &str,
+        progress: &Progress,
+    ) -> Result<FlakeCheck> {
         let plans = self.flake_plans(comparison, case_id)?;
         let commits_differ = plans.iter().any(|(run, _, plan)| {
             run.meta().commit != plan.meta.commit || plan.meta.details.contains_key(detail::UNCOMMITTED)
         });
         let side = |(run, stored, plan): &(&ScoredRun, Outcome, Plan)| {
-            Ok(FlakeSide { run_id: run.id().into(), stored: *stored, attempts: self.details_of(plan, progress)? })
+            Ok(FlakeSide {
+                run_id: run.id().into(),
+                stored: *stored,
+                attempts: self.details_of(plan, progress)?,
+            })
         };
         let sides: Vec<_> = plans.iter().map(side).collect::<Result<_>>()?;
         let same_code = !commits_differ && plans.iter().all(|(.., plan)| plan.meta.commit.is_some());
-        Ok(FlakeCheck { case_id: case_id.into(), finding: FlakeFinding::of(&sides, same_code), sides, commits_differ })
+        Ok(FlakeCheck {
+            case_id: case_id.into(),
+            finding: FlakeFinding::of(&sides, same_code),
+            sides,
+            commits_differ,
+        })
     }
 
-    fn flake_plans<'a>(&self, comparison: &'a Comparison, case_id: &str) -> Result<Vec<(&'a ScoredRun, Outcome, Plan)>> {
+    fn flake_plans<'a>(
+        &self,
+        comparison: &'a Comparison,
+        case_id: &str,
+    ) -> Result<Vec<(&'a ScoredRun, Outcome, Plan)>> {
         let candidate = &comparison.candidate;
         if candidate.case(case_id).is_none() {
             return Err(Error::not_found(format!("{} has no case `{case_id}`", candidate.id())));

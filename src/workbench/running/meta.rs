@@ -3,7 +3,10 @@
 use serde_json::json;
 
 use super::{RunRequest, SOURCE, detail, plan::Origin};
-use crate::{model::{Mode, RunMeta, RunStatus, Time}, runner::git::Checkout};
+use crate::{
+    model::{Mode, RunMeta, RunStatus, Time},
+    runner::git::Checkout,
+};
 
 pub(super) fn new_meta(app: &str, request: &RunRequest, origin: Origin, checkout: &Checkout) -> RunMeta {
     let now = Time::now();
@@ -52,4 +55,3 @@ pub(super) fn new_meta(app: &str, request: &RunRequest, origin: Origin, checkout
         ..meta
     }
 }
-

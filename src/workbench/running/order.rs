@@ -92,7 +92,9 @@ impl Workbench {
     pub fn preview(&self, work: &Work) -> Preview {
         let (estimate, tool_command) = match work {
             Work::Own(plan) => (self.estimate(plan), None),
-            Work::Tool(plan) => (Estimate { cases: plan.cases, ..Estimate::default() }, Some(plan.words.clone())),
+            Work::Tool(plan) => {
+                (Estimate { cases: plan.cases, ..Estimate::default() }, Some(plan.words.clone()))
+            }
         };
         Preview { meta: work.meta().clone(), estimate, tool_command, notes: work.notes().into() }
     }
@@ -104,7 +106,12 @@ impl Workbench {
         }
     }
 
-    pub fn rerun_choices(&self, app: &str, of: Option<&Comparison>, progress: &Progress) -> Result<RerunChoices> {
+    pub fn rerun_choices(
+        &self,
+        app: &str,
+        of: Option<&Comparison>,
+        progress: &Progress,
+    ) -> Result<RerunChoices> {
         let settings = self.config.app(app);
         let versions = self.prompt_history(app)?.versions.into_iter().rev().map(|prompt| prompt.version);
         let mut sets = Vec::new();
@@ -119,7 +126,8 @@ impl Workbench {
             models: self.config.models.keys().cloned().collect(),
             prompts: settings.prompt.as_ref().map(|_| FILE.into()).into_iter().chain(versions).collect(),
             sets,
-            can_resume: of.is_some_and(|of| is_stopped(&of.candidate) && self.store.has_journal(of.candidate.id())),
+            can_resume: of
+                .is_some_and(|of| is_stopped(&of.candidate) && self.store.has_journal(of.candidate.id())),
             can_run_golden_set: settings.target.is_some() && !self.golden_versions(app)?.is_empty(),
         })
     }

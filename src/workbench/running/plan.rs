@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Live, RunRequest, cases::Chosen, meta::new_meta};
+use super::{Live, RunRequest, SOURCE, cases::Chosen, meta::new_meta};
 use crate::{
     Error, Result,
     analysis::cases::ScoredRun,
@@ -107,6 +107,15 @@ impl Workbench {
         }
 
         let mut notes = Vec::new();
+        let is_imported = earlier.is_some_and(|run| run.meta().source != SOURCE);
+        if is_imported
+            && self.config.app(&app).checks.is_empty()
+            && cases.iter().any(|case| case.checks.is_empty())
+        {
+            notes.push(format!(
+                "{app} has no `checks`, so its outputs must match exactly. The tool that made the run may have been less strict."
+            ));
+        }
         let (mut engine, prompt) = match origin {
             Origin::Rescore(run) => {
                 let answers = self.stored_answers(run, &cases)?;
@@ -172,7 +181,11 @@ impl Workbench {
     }
 
     /// A file can be the baseline for now, but a stored run can name only another stored run.
-    pub(super) fn baseline_for(&self, meta: &mut RunMeta, named: Option<&str>) -> Result<Option<Arc<ScoredRun>>> {
+    pub(super) fn baseline_for(
+        &self,
+        meta: &mut RunMeta,
+        named: Option<&str>,
+    ) -> Result<Option<Arc<ScoredRun>>> {
         let Some(name) = named else { return self.default_baseline(meta) };
         let baseline = self.find(name, Some(&meta.app))?;
         let stored = self.store.snapshot()?.run(baseline.id())?.filter(|run| !run.is_scratch());

@@ -2,8 +2,12 @@
 
 use std::{fs, path::Path};
 
-
-use crate::{Error, Result, config::FILE_NAME, error::OrCannot, workbench::{Location, Workbench, files::check_name, golden::read::cases_from_json}};
+use crate::{
+    Error, Result,
+    config::FILE_NAME,
+    error::OrCannot,
+    workbench::{Location, Workbench, files::check_name, golden::read::cases_from_json},
+};
 
 const CASES: &str = include_str!("../../../examples/starter/cases.jsonl");
 const FILES: [(&str, &str); 3] = [
@@ -31,13 +35,19 @@ pub fn write_starter(folder: &Path, app: Option<&str>, location: &Location) -> R
     let is_bare = app.chars().all(|letter| letter.is_ascii_alphanumeric() || matches!(letter, '_' | '-'));
     let key = if is_bare { app.into() } else { toml::Value::from(app).to_string() };
     for ((_, text), name) in FILES.iter().zip(&names) {
-        let text = FILES.iter().zip(&names).fold((*text).to_owned(), |text, ((was, _), is)| text.replace(was, is));
+        let text =
+            FILES.iter().zip(&names).fold((*text).to_owned(), |text, ((was, _), is)| text.replace(was, is));
         let path = folder.join(name);
-        fs::write(&path, text.replace(&format!("[apps.{APP}]"), &format!("[apps.{key}]"))).or_cannot("write", &path)?;
+        fs::write(&path, text.replace(&format!("[apps.{APP}]"), &format!("[apps.{key}]")))
+            .or_cannot("write", &path)?;
     }
     let workbench = Workbench::open(&Location { config: Some(config), ..location.clone() })?;
     if workbench.golden_versions(app)?.is_empty() {
-        workbench.add_golden_version(app, cases_from_json("the example cases", CASES)?, "The example cases")?;
+        workbench.add_golden_version(
+            app,
+            cases_from_json("the example cases", CASES)?,
+            "The example cases",
+        )?;
     }
     Ok(names.into())
 }

@@ -29,17 +29,28 @@ pub struct ToolPlan {
 }
 
 impl Workbench {
-    pub(super) fn plan_tool(&self, command: &Argv, run: &ScoredRun, request: &RunRequest) -> Result<ToolPlan> {
+    pub(super) fn plan_tool(
+        &self,
+        command: &Argv,
+        run: &ScoredRun,
+        request: &RunRequest,
+    ) -> Result<ToolPlan> {
         request.check()?;
         let (was, scope) = (run.meta(), &request.scope);
         let takes = |placeholder: &str| command.0.iter().any(|word| word.contains(placeholder));
         if !takes(FOLDER) {
-            return Err(Error::new(format!("the `rerun` command of {} does not say where its results go", was.app))
-                .hint("Have it write them into {folder}, as in \"--output\", \"{folder}/results.json\"."));
+            return Err(Error::new(format!(
+                "the `rerun` command of {} does not say where its results go",
+                was.app
+            ))
+            .hint("Have it write them into {folder}, as in \"--output\", \"{folder}/results.json\"."));
         }
         let cannot_pass = [
             ("a model", request.model.is_some() && !takes("{model}")),
-            ("a prompt", request.prompt_text.is_some() || request.prompt_version.is_some() && !takes("{prompt}")),
+            (
+                "a prompt",
+                request.prompt_text.is_some() || request.prompt_version.is_some() && !takes("{prompt}"),
+            ),
             ("a number of repeats", request.repeats.is_some() && !takes("{repeats}")),
             ("a tag or a split", !scope.tags.is_empty() || scope.split.is_some()),
             ("overrides or checks", !request.overrides.is_empty() || !request.checks.is_empty()),
@@ -52,10 +63,16 @@ impl Workbench {
         if let Some(absent) = scope.case_ids.iter().find(|id| run.case(id).is_none()) {
             return Err(Error::not_found(format!("{} has no case `{absent}`", was.run_id)));
         }
-        let mut meta = new_meta(&was.app, request, Origin::Rerun(run), &Checkout::of(self.config.project(), self.root()));
+        let mut meta = new_meta(
+            &was.app,
+            request,
+            Origin::Rerun(run),
+            &Checkout::of(self.config.project(), self.root()),
+        );
         self.check_is_free(&meta.run_id)?;
         meta.model = request.model.clone().or(was.model.clone()).filter(|_| takes("{model}"));
-        meta.prompt_version = request.prompt_version.clone().or(was.prompt_version.clone()).filter(|_| takes("{prompt}"));
+        meta.prompt_version =
+            request.prompt_version.clone().or(was.prompt_version.clone()).filter(|_| takes("{prompt}"));
         let is_narrowed = !scope.case_ids.is_empty();
         let values = [
             ("{model}", meta.model.clone()),
@@ -66,7 +83,9 @@ impl Workbench {
         // A word whose placeholder has no value is left out.
         let fill = |word: &String| {
             let mut named = values.iter().filter(|(placeholder, _)| word.contains(placeholder));
-            named.try_fold(word.clone(), |word, (placeholder, value)| Some(word.replace(placeholder, value.as_ref()?)))
+            named.try_fold(word.clone(), |word, (placeholder, value)| {
+                Some(word.replace(placeholder, value.as_ref()?))
+            })
         };
         let runs_all = (is_narrowed && !takes("{cases}"))
             .then(|| "The `rerun` command does not name {cases}, so it runs every case.".to_owned());
@@ -100,10 +119,18 @@ impl Workbench {
         Ok(Ran { comparison: self.compare_with(stored, plan.baseline), stopped: None, spent_usd: None })
     }
 
-    fn store_results_in(&self, folder: &TempDir, meta: RunMeta, progress: &Progress) -> Result<Arc<ScoredRun>> {
+    fn store_results_in(
+        &self,
+        folder: &TempDir,
+        meta: RunMeta,
+        progress: &Progress,
+    ) -> Result<Arc<ScoredRun>> {
         let selection = Selection { app: Some(meta.app.clone()), ..Selection::default() };
-        let (files, _) = self.read_files_and_folders(&[folder.path()], &selection, OnFault::Stop, progress)?;
-        let runs = files.into_iter().flat_map(|file| file.runs.into_iter().map(move |named| (named.run, file.texts.clone())));
+        let (files, _) =
+            self.read_files_and_folders(&[folder.path()], &selection, OnFault::Stop, progress)?;
+        let runs = files
+            .into_iter()
+            .flat_map(|file| file.runs.into_iter().map(move |named| (named.run, file.texts.clone())));
         let (mut run, texts) = runs.exactly_one().map_err(|runs| {
             Error::new(format!("the `rerun` command wrote {} runs", runs.count())).hint("Have it write one.")
         })?;

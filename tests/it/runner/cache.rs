@@ -18,13 +18,17 @@ fn each_repeat_is_its_own_call_and_its_own_entry() {
         assert_has(&project.json(&["run", "--repeats", "3"]), json!({ "passed": 1, "flaky": 1 }));
         assert_eq!(app.calls(), 3);
     }
-    assert_has(&project.json(&["runs"]), json!([{ "details": { "fresh": "false" } }, { "details": { "fresh": "true" } }]));
+    assert_has(
+        &project.json(&["runs"]),
+        json!([{ "details": { "fresh": "false" } }, { "details": { "fresh": "true" } }]),
+    );
 }
 
 #[test]
 fn a_change_to_any_part_of_the_request_misses() {
     let app = Server::echo();
-    let case = |pay: u32| vec![json!({ "case_id": "a", "input": "q", "context": { "pay": pay }, "expected": "q" })];
+    let case =
+        |pay: u32| vec![json!({ "case_id": "a", "input": "q", "context": { "pay": pay }, "expected": "q" })];
     let project = shop(&app.target(), case(21));
     project.write("one.txt", "Be brief.");
     project.write("two.txt", "Be kind.");
@@ -37,7 +41,12 @@ fn a_change_to_any_part_of_the_request_misses() {
     assert_eq!([calls_for(&[]), calls_for(&[])], [1, 0]);
     set_cases(&project, case(22));
     assert_eq!([calls_for(&[]), calls_for(&[])], [1, 0]);
-    for flags in [["--model", "other"], ["--set", "temperature=1"], ["--prompt-file", "one.txt"], ["--prompt-file", "two.txt"]] {
+    for flags in [
+        ["--model", "other"],
+        ["--set", "temperature=1"],
+        ["--prompt-file", "one.txt"],
+        ["--prompt-file", "two.txt"],
+    ] {
         assert_eq!([calls_for(&flags), calls_for(&flags)], [1, 0], "{flags:?}");
     }
     commit(&project);
@@ -66,7 +75,10 @@ fn no_commit_means_no_cache_and_neither_does_an_ignored_folder() {
 #[test]
 fn fresh_attempts_never_read_a_warm_cache() {
     let (app, grader) = (Server::echo(), Server::new(|_| completion("Fine. PASS")));
-    let project = shop(&(app.target() + "checks = [{ type = 'judge', name = 'tone' }]\n" + &judge(&grader, "Polite?")), cases(1));
+    let project = shop(
+        &(app.target() + "checks = [{ type = 'judge', name = 'tone' }]\n" + &judge(&grader, "Polite?")),
+        cases(1),
+    );
     commit(&project);
     project.json(&["run", "--repeats", "5"]);
     let workbench = project.workbench();
@@ -81,7 +93,13 @@ fn fresh_attempts_never_read_a_warm_cache() {
 #[test]
 fn errors_are_not_cached() {
     let turn = AtomicUsize::new(0);
-    let app = Server::new(move |_| super::reply(if turn.fetch_add(1, SeqCst) == 0 { json!({ "error": "down" }) } else { json!({ "output": "q1", "error": "" }) }));
+    let app = Server::new(move |_| {
+        super::reply(if turn.fetch_add(1, SeqCst) == 0 {
+            json!({ "error": "down" })
+        } else {
+            json!({ "output": "q1", "error": "" })
+        })
+    });
     let project = shop(&app.target(), cases(1));
     commit(&project);
     assert_has(&project.json(&["run"]), json!({ "errors": 1 }));
@@ -91,8 +109,14 @@ fn errors_are_not_cached() {
 #[test]
 fn a_new_rubric_reruns_the_judge_and_not_the_app() {
     let app = Server::echo();
-    let grader = Server::new(|request| completion(if request.to_string().contains("Strict") { "Curt. FAIL" } else { "Fine. PASS" }));
-    let settings = |rubric| app.target() + "checks = [{ type = 'judge', name = 'tone' }]\n" + &judge(&grader, rubric).replace("rubric = ", "rubric_file = ");
+    let grader = Server::new(|request| {
+        completion(if request.to_string().contains("Strict") { "Curt. FAIL" } else { "Fine. PASS" })
+    });
+    let settings = |rubric| {
+        app.target()
+            + "checks = [{ type = 'judge', name = 'tone' }]\n"
+            + &judge(&grader, rubric).replace("rubric = ", "rubric_file = ")
+    };
     let outside = crate::support::Project::new();
     let rubric = outside.write("rubric.txt", "Polite?");
     let project = shop("", cases(2));
@@ -101,7 +125,10 @@ fn a_new_rubric_reruns_the_judge_and_not_the_app() {
     for _ in 0..2 {
         assert_has(&project.json(&["run"]), json!({ "passed": 2 }));
         assert_eq!([app.calls(), grader.calls()], [2, 2]);
-        assert_has(&super::attempt(&project, "c1"), json!({ "scores": [{ "verdict": "PASS", "reason": "Fine." }] }));
+        assert_has(
+            &super::attempt(&project, "c1"),
+            json!({ "scores": [{ "verdict": "PASS", "reason": "Fine." }] }),
+        );
     }
     outside.write("rubric.txt", "Strict.");
     assert_has(&project.json(&["run"]), json!({ "passed": 0, "warnings": [{ "kind": "judge_changed" }] }));

@@ -16,15 +16,50 @@ fn every_check_tells_right_from_wrong() {
     configure(&project, "[commands.polite]\ncommand = ['grep', '-q', 'please']");
     let table = [
         (json!({ "type": "exact" }), json!("BAD"), json!("BAD\n"), json!("NOT BAD")),
-        (json!({ "type": "exact" }), json!({ "a": 1, "b": 2 }), json!(r#"{"b": 2, "a": 1.0}"#), json!({ "a": 1 })),
-        (json!({ "type": "exact", "path": "a.b", "ignore_case": true }), json!({ "a": { "b": "x" } }), json!({ "a": { "b": "X" } }), json!({})),
-        (json!({ "type": "contains" }), json!(["30 days", "receipt"]), json!("30 days, with a receipt"), json!("30 days")),
-        (json!({ "type": "not_contains", "value": "TEAM40" }), json!(null), json!("No."), json!({ "note": "TEAM40" })),
+        (
+            json!({ "type": "exact" }),
+            json!({ "a": 1, "b": 2 }),
+            json!(r#"{"b": 2, "a": 1.0}"#),
+            json!({ "a": 1 }),
+        ),
+        (
+            json!({ "type": "exact", "path": "a.b", "ignore_case": true }),
+            json!({ "a": { "b": "x" } }),
+            json!({ "a": { "b": "X" } }),
+            json!({}),
+        ),
+        (
+            json!({ "type": "contains" }),
+            json!(["30 days", "receipt"]),
+            json!("30 days, with a receipt"),
+            json!("30 days"),
+        ),
+        (
+            json!({ "type": "not_contains", "value": "TEAM40" }),
+            json!(null),
+            json!("No."),
+            json!({ "note": "TEAM40" }),
+        ),
         (json!({ "type": "regex", "pattern": "^\\d+$" }), json!(null), json!("42"), json!("4 2")),
-        (json!({ "type": "number", "tolerance": 0.5 }), json!(1200), json!("It is $1,200.40."), json!("1201")),
-        (json!({ "type": "json_schema", "schema": { "required": ["a"], "type": "object" } }), json!(null), json!({ "a": 1 }), json!("a")),
+        (
+            json!({ "type": "number", "tolerance": 0.5 }),
+            json!(1200),
+            json!("It is $1,200.40."),
+            json!("1201"),
+        ),
+        (
+            json!({ "type": "json_schema", "schema": { "required": ["a"], "type": "object" } }),
+            json!(null),
+            json!({ "a": 1 }),
+            json!("a"),
+        ),
         (json!({ "type": "fields" }), json!({ "a": 1 }), json!({ "a": 1, "why": "…" }), json!({ "a": 2 })),
-        (json!({ "type": "end_state" }), json!({ "booked": 1 }), json!({ "booked": 1 }), json!({ "booked": 2 })),
+        (
+            json!({ "type": "end_state" }),
+            json!({ "booked": 1 }),
+            json!({ "booked": 1 }),
+            json!({ "booked": 2 }),
+        ),
         (json!({ "type": "command", "name": "polite" }), json!(null), json!("Wait, please"), json!("Wait")),
     ];
     for (check, expected, right, wrong) in table {
@@ -46,7 +81,10 @@ fn each_case_has_its_own_criteria_and_a_failure_carries_a_diff() {
     let cases = vec![case("a", json!({ "transport": "BAD" })), case("b", json!({ "days": ["mon", "tue"] }))];
     let project = shop(&(app.target() + "checks = [{ type = 'fields' }]"), cases);
     project.json(&["run"]);
-    assert_has(&attempt(&project, "a"), json!({ "scores": [{ "criterion": "transport", "verdict": "PASS" }] }));
+    assert_has(
+        &attempt(&project, "a"),
+        json!({ "scores": [{ "criterion": "transport", "verdict": "PASS" }] }),
+    );
     let failed = &attempt(&project, "b")["scores"][0];
     assert_has(failed, json!({ "criterion": "days", "verdict": "FAIL" }));
     let diff = failed["diff"].to_string();

@@ -21,12 +21,17 @@ fn an_estimate_is_tokens_times_prices_and_calls_nothing() {
 
 #[test]
 fn an_estimate_learns_from_the_last_run_and_leaves_out_cached_answers() {
-    let app = Server::new(|request| reply(json!({ "output": request["input"], "cost_usd": 0.25, "latency_ms": 600 })));
+    let app = Server::new(|request| {
+        reply(json!({ "output": request["input"], "cost_usd": 0.25, "latency_ms": 600 }))
+    });
     let project = shop(&(app.target() + "concurrency = 4"), cases(10));
     commit(&project);
     assert_has(&project.json(&["run", "--dry-run"]), json!({ "cost_usd": null, "seconds": null }));
     assert_has(&project.json(&["run"]), json!({ "spent_usd": 2.5 }));
-    assert_has(&project.json(&["run", "--dry-run", "--no-cache"]), json!({ "cost_usd": 2.5, "seconds": 1.8 }));
+    assert_has(
+        &project.json(&["run", "--dry-run", "--no-cache"]),
+        json!({ "cost_usd": 2.5, "seconds": 1.8 }),
+    );
     assert_has(&project.json(&["run", "--dry-run"]), json!({ "cached": 10, "cost_usd": 0 }));
     assert_has(&project.json(&["run"]), json!({ "spent_usd": 0, "cost_usd": 2.5 }));
 }
@@ -36,9 +41,15 @@ fn a_cost_limit_stops_a_run_though_32_may_go_at_once() {
     let app = Server::new(|request| reply(json!({ "output": request["input"], "cost_usd": 0.25 })));
     let project = shop(&app.target(), cases(40));
     let stopped = project.run(&["run", "--max-cost", "1.1", "--json"]);
-    assert_has(&stopped.json(), json!({ "gate": "fail", "status": "partial", "stopped": "max_cost", "spent_usd": 1.0 }));
+    assert_has(
+        &stopped.json(),
+        json!({ "gate": "fail", "status": "partial", "stopped": "max_cost", "spent_usd": 1.0 }),
+    );
     assert_eq!((stopped.code, app.calls()), (1, 4));
-    assert_has(&project.json(&["run", "--resume", "latest"]), json!({ "gate": "pass", "passed": 40, "cost_usd": 10 }));
+    assert_has(
+        &project.json(&["run", "--resume", "latest"]),
+        json!({ "gate": "pass", "passed": 40, "cost_usd": 10 }),
+    );
 }
 
 #[test]

@@ -20,7 +20,11 @@ fn a_rate_limit_is_waited_out_and_is_no_time_out() {
     let app = Server::new(move |request| {
         let mut times = seen.lock().unwrap();
         times.push(Instant::now());
-        if times.len() == 1 { ResponseTemplate::new(429).insert_header("retry-after", "3") } else { output(&request["input"]) }
+        if times.len() == 1 {
+            ResponseTemplate::new(429).insert_header("retry-after", "3")
+        } else {
+            output(&request["input"])
+        }
     });
     let project = shop(&(app.target() + "timeout_s = 2.5"), cases(1));
     assert_has(&project.json(&["run"]), json!({ "passed": 1 }));
@@ -39,10 +43,12 @@ fn a_hang_garbage_or_a_refusal_is_one_cases_error() {
         "c6" => ResponseTemplate::new(400).set_body_string("bad token sk-test-0123456789"),
         _ => output(&request["input"]),
     });
-    let target = format!("target = {{ url = '{}', token_env = 'SHOP_TOKEN' }}\ntimeout_s = 2\nretries = 1", app.url());
+    let target =
+        format!("target = {{ url = '{}', token_env = 'SHOP_TOKEN' }}\ntimeout_s = 2\nretries = 1", app.url());
     let project = shop(&target, cases(8));
     assert_says(project.error(&["run"]), "SHOP_TOKEN is not set");
-    let ran: Output = project.command(&["run", "--json"]).env("SHOP_TOKEN", "sk-test-0123456789").output().unwrap().into();
+    let ran: Output =
+        project.command(&["run", "--json"]).env("SHOP_TOKEN", "sk-test-0123456789").output().unwrap().into();
     assert_has(&ran.json(), json!({ "status": "finished", "passed": 2, "errors": 6, "pass_rate": 0.25 }));
     assert_says(ran.stderr, "The first error, in case c1: the app timed out after 2 s");
     let errors = project.json(&["sql", "SELECT error FROM results ORDER BY case_id"]);
@@ -55,7 +61,10 @@ fn a_hang_garbage_or_a_refusal_is_one_cases_error() {
 #[test]
 fn a_server_that_does_not_speak_http_is_an_error() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let project = shop(&format!("target = {{ url = 'http://{}' }}\nretries = 0", listener.local_addr().unwrap()), cases(1));
+    let project = shop(
+        &format!("target = {{ url = 'http://{}' }}\nretries = 0", listener.local_addr().unwrap()),
+        cases(1),
+    );
     let server = std::thread::spawn(move || {
         let (mut stream, _) = listener.accept().unwrap();
         assert!(stream.read(&mut [0; 4096]).unwrap() > 0);
@@ -80,7 +89,9 @@ done"#;
 #[test]
 fn a_program_that_hangs_is_ended_with_its_children() {
     for worker in [false, true] {
-        let settings = format!("target = {{ command = ['sh', 'app.sh'], worker = {worker} }}\ntimeout_s = 2\nconcurrency = 1");
+        let settings = format!(
+            "target = {{ command = ['sh', 'app.sh'], worker = {worker} }}\ntimeout_s = 2\nconcurrency = 1"
+        );
         let project = shop(&settings, cases(5));
         project.write("app.sh", APP);
         assert_has(&project.json(&["run"]), json!({ "passed": 2, "errors": 3 }));
@@ -91,7 +102,9 @@ fn a_program_that_hangs_is_ended_with_its_children() {
         let pids: Vec<_> = pids.lines().collect();
         assert_eq!(pids[3] == pids[4], worker, "a sound worker serves the next case");
         wait_until("the grandchild has ended", || {
-            let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", read("grandchild").trim()]).output();
+            let state = std::process::Command::new("ps")
+                .args(["-o", "stat=", "-p", read("grandchild").trim()])
+                .output();
             matches!(state.unwrap().stdout.trim_ascii(), [] | [b'Z', ..])
         });
     }

@@ -23,13 +23,22 @@ pub fn gated(first: u64) -> (Server, Arc<AtomicU64>) {
     let open = limit.clone();
     let app = Server::new(move |request| {
         let number: u64 = request["case_id"].as_str().unwrap()[1..].parse().unwrap();
-        output(&request["input"]).set_delay(Duration::from_secs(if number > open.load(SeqCst) { 600 } else { 0 }))
+        output(&request["input"]).set_delay(Duration::from_secs(if number > open.load(SeqCst) {
+            600
+        } else {
+            0
+        }))
     });
     (app, limit)
 }
 
 fn start(project: &Project, flags: &[&str], done: usize) -> Child {
-    let child = project.command(&[&["run"], flags].concat()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let child = project
+        .command(&[&["run"], flags].concat())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     let workbench = project.workbench();
     wait_until("the cases are done", || workbench.load("slow").is_ok_and(|run| run.cases.len() == done));
     child
@@ -46,7 +55,10 @@ fn a_run_survives_an_interrupt_and_a_kill_and_is_completed() {
     kill_process(Pid::from_child(&first), Signal::INT).unwrap();
     assert_eq!(first.wait().unwrap().code(), Some(130));
     assert_has(&project.json(&["report", "latest"]), json!({ "status": "partial", "cases": 4, "passed": 4 }));
-    assert_has(&project.json(&["gate", "slow"]), json!({ "gate": "fail", "reasons": [{ "kind": "incomplete" }] }));
+    assert_has(
+        &project.json(&["gate", "slow"]),
+        json!({ "gate": "fail", "reasons": [{ "kind": "incomplete" }] }),
+    );
     assert_has(&project.json(&["run", "--case", "c1", "--run-id", "other"]), json!({ "vs_baseline": null }));
 
     limit.store(7, SeqCst);
@@ -54,14 +66,20 @@ fn a_run_survives_an_interrupt_and_a_kill_and_is_completed() {
     wait_until("the rest were sent", || app.calls() == 17);
     second.kill().and_then(|()| second.wait()).unwrap();
     let journal = &project.files(".flipside/journal")[0];
-    std::fs::File::options().append(true).open(journal).unwrap().write_all(br#"{"case_id":"c8","rep"#).unwrap();
+    std::fs::File::options()
+        .append(true)
+        .open(journal)
+        .unwrap()
+        .write_all(br#"{"case_id":"c8","rep"#)
+        .unwrap();
     assert_has(&project.json(&["report", "slow"]), json!({ "status": "partial", "cases": 7 }));
 
     configure(&project, &(app.target() + "model = 'other'"));
     assert_says(project.error(&["run", "--resume", "slow"]), "have changed since");
     configure(&project, &app.target());
     limit.store(10, SeqCst);
-    let whole = json!({ "run_id": "slow", "status": "finished", "gate": "pass", "attempts": 10, "passed": 10 });
+    let whole =
+        json!({ "run_id": "slow", "status": "finished", "gate": "pass", "attempts": 10, "passed": 10 });
     assert_has(&project.json(&["run", "--resume", "slow"]), whole);
     let calls = app.bodies().iter().counts_by(|body| body["case_id"].to_string());
     assert_eq!([calls["\"c2\""], calls["\"c5\""], calls["\"c8\""]], [1, 2, 3]);
@@ -76,7 +94,7 @@ fn a_purge_removes_a_stopped_run() {
     let project = shop(&app.target(), cases(2));
     let mut running = start(&project, &["--run-id", "slow"], 1);
     running.kill().and_then(|()| running.wait()).unwrap();
-    project.json(&["purge", "--run", "slow", "--yes"]);
+    project.json(&["purge", "slow", "--yes"]);
     assert_eq!(project.json(&["runs"]), json!([]));
     assert!(project.files(".flipside/journal").is_empty());
 }

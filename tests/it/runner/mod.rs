@@ -72,7 +72,9 @@ pub fn output(value: impl serde::Serialize) -> ResponseTemplate {
 /// A reply of OpenAI's chat completions.
 pub fn completion(content: &str) -> ResponseTemplate {
     let choice = json!({ "message": { "content": content }, "finish_reason": "stop" });
-    reply(json!({ "model": "m-1", "choices": [choice], "usage": { "prompt_tokens": 2500, "completion_tokens": 200 } }))
+    reply(
+        json!({ "model": "m-1", "choices": [choice], "usage": { "prompt_tokens": 2500, "completion_tokens": 200 } }),
+    )
 }
 
 /// A registry entry `grader` at 1 and 5 USD a million, and a judge `tone` that uses it.

@@ -9,7 +9,10 @@ use crate::support::{Project, assert_has};
 pub fn regressed() -> (Server, Project) {
     let app = Server::new(|request| {
         let is_weak = request["case_id"] == "c1" || request["case_id"] == "c2" && request["repeat"] == 1;
-        output(&request[if is_weak && request["candidate"]["prompt_version"] == "v2" { "case_id" } else { "input" }])
+        output(
+            &request
+                [if is_weak && request["candidate"]["prompt_version"] == "v2" { "case_id" } else { "input" }],
+        )
     });
     let project = shop(&(app.target() + "[models.small]\nmodel = 'small-1'"), cases(4));
     project.json(&["run", "--prompt", "v1", "--run-id", "old", "--branch", "main"]);
@@ -23,10 +26,16 @@ fn a_rerun_of_the_broken_cases_is_scoped_and_changes_no_gate() {
     let before = project.json(&["gate", "new"]);
     let again = project.json(&["rerun", "new", "--only", "broken"]);
     assert_has(&again, json!({ "cases": 1, "vs_baseline": { "run_id": "old", "broken": 1, "missing": 0 } }));
-    assert_has(&app.bodies()[8..].into(), json!([{ "case_id": "c1", "candidate": { "prompt_version": "v2" } }]));
+    assert_has(
+        &app.bodies()[8..].into(),
+        json!([{ "case_id": "c1", "candidate": { "prompt_version": "v2" } }]),
+    );
     assert_has(&project.json(&["runs", "--limit", "1"]), json!([{ "mode": "scoped" }]));
     assert_eq!(project.json(&["gate", "new"]), before);
-    assert_has(&project.json(&["rerun", "new", "--only", "failed", "--prompt", "v1"]), json!({ "passed": 1 }));
+    assert_has(
+        &project.json(&["rerun", "new", "--only", "failed", "--prompt", "v1"]),
+        json!({ "passed": 1 }),
+    );
     assert_says(project.text(&["rerun", "old", "--only", "flaky"]), "no flaky cases");
 }
 
@@ -76,7 +85,10 @@ fn the_few_failures_of_a_large_imported_run_are_all_that_is_rerun() {
     let (app, project) = (Server::echo(), Project::new());
     configure(&project, &app.target());
     project.import(results(5000, &[7, 2500, 4999]));
-    assert_has(&project.json(&["rerun", "theirs", "--only", "failed"]), json!({ "passed": 3, "vs_baseline": { "fixed": 3 } }));
+    assert_has(
+        &project.json(&["rerun", "theirs", "--only", "failed"]),
+        json!({ "passed": 3, "vs_baseline": { "fixed": 3 } }),
+    );
     assert_eq!(app.calls(), 3);
 }
 
@@ -85,10 +97,19 @@ fn a_rescore_applies_new_checks_to_imported_outputs_and_calls_no_app() {
     let (app, project) = (Server::echo(), Project::new());
     configure(&project, &(app.target() + "checks = [{ type = 'contains' }]"));
     project.import(results(3, &[2]));
-    assert_has(&project.json(&["rescore", "theirs"]), json!({ "passed": 3, "vs_baseline": { "run_id": "theirs", "fixed": 1 } }));
-    assert_has(&attempt(&project, "c2"), json!({ "output": "It is q2.", "latency_ms": null, "scores": [{ "criterion": "contains" }] }));
+    assert_has(
+        &project.json(&["rescore", "theirs"]),
+        json!({ "passed": 3, "vs_baseline": { "run_id": "theirs", "fixed": 1 } }),
+    );
+    assert_has(
+        &attempt(&project, "c2"),
+        json!({ "output": "It is q2.", "latency_ms": null, "scores": [{ "criterion": "contains" }] }),
+    );
     let strict = r#"{"type": "not_contains", "value": "It is", "hard": true}"#;
-    assert_has(&project.json(&["rescore", "theirs", "--check", strict]), json!({ "gate": "fail", "hard_check_failures": 1 }));
+    assert_has(
+        &project.json(&["rescore", "theirs", "--check", strict]),
+        json!({ "gate": "fail", "hard_check_failures": 1 }),
+    );
     assert_has(&project.json(&["report", "theirs"]), json!({ "passed": 2 }));
     assert_eq!(app.calls(), 0);
 }
@@ -110,11 +131,20 @@ fn an_imported_run_is_rerun_by_its_tools_command() {
     project.import(results(3, &[2]));
     project.write_jsonl("next.jsonl", results(3, &[]));
     project.write("tool.sh", "echo \"$# $2\" >> asked; cp next.jsonl $1; exit 100");
-    assert_has(&project.json(&["rerun", "theirs", "--only", "failed"]), json!({ "vs_baseline": { "fixed": 1 } }));
+    assert_has(
+        &project.json(&["rerun", "theirs", "--only", "failed"]),
+        json!({ "vs_baseline": { "fixed": 1 } }),
+    );
     assert_has(&project.json(&["rerun", "theirs"]), json!({ "passed": 3 }));
     assert_eq!(std::fs::read_to_string(project.path("asked")).unwrap(), "2 --ids=c2\n1 \n");
-    assert_has(&project.json(&["runs"]), json!([{ "mode": "full" }, { "mode": "scoped" }, { "run_id": "theirs" }]));
+    assert_has(
+        &project.json(&["runs"]),
+        json!([{ "mode": "full" }, { "mode": "scoped" }, { "run_id": "theirs" }]),
+    );
     assert_says(project.error(&["rerun", "theirs", "--model", "small"]), "cannot be given a model");
     project.write("tool.sh", "echo 'no key' >&2; exit 1");
-    assert_says(project.error(&["rerun", "theirs"]), "wrote no result file, and exited with status 1: no key");
+    assert_says(
+        project.error(&["rerun", "theirs"]),
+        "wrote no result file, and exited with status 1: no key",
+    );
 }

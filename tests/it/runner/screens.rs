@@ -15,13 +15,26 @@ fn the_form_shows_the_command_and_the_estimate_before_anything_starts() {
     let (app, project) = regressed();
     let mut ui = open(&project, 80, 24);
     ui.press("2 r");
-    assert_shows(&ui, &["Rerun new", "this case", "1 broken", "all 4", "flipside rerun new --case c1", "1 case, 1 app call"]);
+    assert_shows(
+        &ui,
+        &[
+            "Rerun new",
+            "this case",
+            "1 broken",
+            "all 4",
+            "flipside rerun new --case c1",
+            "1 case, 1 app call",
+        ],
+    );
     ui.press("right down right down down right right");
     assert_shows(&ui, &["flipside rerun new --only broken --model small --repeats 3", "3 app calls"]);
     assert_eq!(app.calls(), 8);
     ui.press("enter");
     assert_shows(&ui, &["3 of 3 · 1 broken"]);
-    assert_has(&app.bodies()[10], json!({ "case_id": "c1", "candidate": { "model": "small-1", "prompt_version": "v2" } }));
+    assert_has(
+        &app.bodies()[10],
+        json!({ "case_id": "c1", "candidate": { "model": "small-1", "prompt_version": "v2" } }),
+    );
     ui.press("enter");
     assert_shows(&ui, &["small-1", "against old", "!3 of 3"]);
 }

@@ -48,8 +48,10 @@ impl Flaky {
             (Some(Err(error)), ..) | (_, Some(error), _) => error_lines(error),
             _ if self.job.is_running() => lines("Running…", Role::Quiet),
             (.., Some(estimate)) => {
-                let what = "This runs the case 3 times with each side's prompt and model, and stores nothing.";
-                [lines(what, Role::Plain), lines(&present::running::estimate(estimate), Role::Strong)].concat()
+                let what =
+                    "This runs the case 3 times with each side's prompt and model, and stores nothing.";
+                [lines(what, Role::Plain), lines(&present::running::estimate(estimate), Role::Strong)]
+                    .concat()
             }
             _ => lines("Estimating…", Role::Quiet),
         }
@@ -59,7 +61,9 @@ impl Flaky {
 impl Keys for Flaky {
     const TITLE: &str = "Is it flaky?";
     const ACTIONS: &[Action<Self>] = &[Action::new("enter", "Run it on each side", Self::start)
-        .unless(|flaky| (flaky.estimate.is_none() || flaky.job.is_running()).then_some("It cannot start now."))
+        .unless(|flaky| {
+            (flaky.estimate.is_none() || flaky.job.is_running()).then_some("It cannot start now.")
+        })
         .hint("run")];
 }
 
@@ -87,12 +91,16 @@ impl Screen for Flaky {
 
     fn update(&mut self, cx: &mut Context) {
         let (comparison, case_id) = (self.comparison.clone(), self.case_id);
-        let estimated = self.estimating.poll(cx, (), move |(), workbench, _| workbench.estimate_flake(&comparison, &case_id));
+        let estimated = self
+            .estimating
+            .poll(cx, (), move |(), workbench, _| workbench.estimate_flake(&comparison, &case_id));
         self.estimate = estimated.or(self.estimate.take());
         let Some(found) = self.job.take() else { return };
         self.job.abandon();
         match &found {
-            Ok(check) if self.is_hidden => cx.tell(format!("{case_id}. {}", present::running::flake_finding(check.finding).0)),
+            Ok(check) if self.is_hidden => {
+                cx.tell(format!("{case_id}. {}", present::running::flake_finding(check.finding).0))
+            }
             Err(error) if self.is_hidden => cx.report(error),
             _ => {}
         }

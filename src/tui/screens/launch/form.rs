@@ -156,8 +156,13 @@ impl Offer {
         let mut picked = at.cases;
         picked.retain(|id| !at.are_of_run || run.is_some_and(|run| run.case(id).is_some()));
         if !picked.is_empty() {
-            let label = if picked.len() == 1 { "this case".into() } else { format!("{} marked", count(picked.len())) };
-            let scope = if at.are_of_run { Scope::Cases(picked, None) } else { Scope::GoldenSet(Mode::Full, picked) };
+            let label = if picked.len() == 1 {
+                "this case".into()
+            } else {
+                format!("{} marked", count(picked.len()))
+            };
+            let scope =
+                if at.are_of_run { Scope::Cases(picked, None) } else { Scope::GoldenSet(Mode::Full, picked) };
             scopes.push((label, scope));
         }
         for (set, cases) in &choices.sets {
@@ -218,7 +223,9 @@ impl Keys for Launch {
     const TITLE: &str = "Start a run";
     const ACTIONS: &[Action<Self>] = &[
         Action::new("enter", "Start the run", Self::start)
-            .unless(|launch| launch.current_preview().is_none().then_some("There is no estimate to start from."))
+            .unless(|launch| {
+                launch.current_preview().is_none().then_some("There is no estimate to start from.")
+            })
             .hint("start"),
         Action::new("ctrl-y", "Copy the command", |launch: &mut Self, cx| cx.copy(launch.command.clone()))
             .hint("copy the command"),
@@ -243,7 +250,8 @@ impl Screen for Launch {
 
     fn update(&mut self, cx: &mut Context) {
         if let Some(at) = self.pointed_at.clone()
-            && let Some(offer) = self.finding.poll(cx, (), |(), workbench, progress| Offer::find(at, workbench, progress))
+            && let Some(offer) =
+                self.finding.poll(cx, (), |(), workbench, progress| Offer::find(at, workbench, progress))
         {
             (self.form, self.pointed_at) = (offer.form(), None);
             self.offer = Some(offer);
@@ -255,14 +263,16 @@ impl Screen for Launch {
             (self.order, self.command, self.preview) = (Some(order), command, None);
         }
         let Some(order) = self.order.clone() else { return };
-        let preview = move |_, workbench: &Workbench, _: &Progress| Ok(workbench.preview(&workbench.prepare(&order)?));
+        let preview =
+            move |_, workbench: &Workbench, _: &Progress| Ok(workbench.preview(&workbench.prepare(&order)?));
         if let Some(preview) = self.previewing.poll(cx, self.chosen(), preview) {
             self.preview = Some((self.chosen(), preview));
         }
     }
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, _: &Context) {
-        let [form, below] = Layout::vertical([Constraint::Length(self.form_height()), Constraint::Fill(1)]).areas(area);
+        let [form, below] =
+            Layout::vertical([Constraint::Length(self.form_height()), Constraint::Fill(1)]).areas(area);
         self.form.draw(form, buffer);
         draw_lines(self.below(), below, buffer);
     }

@@ -6,13 +6,21 @@ mod running;
 
 pub use flaky::Flaky;
 pub use form::Launch;
-use ratatui::{buffer::Buffer, layout::{Rect, Size}, text::{Line, Text}, widgets::Widget};
+use ratatui::{
+    buffer::Buffer,
+    layout::{Rect, Size},
+    text::{Line, Text},
+    widgets::Widget,
+};
 pub use running::Running;
 
 use crate::{
     Error,
     present::{Block, Document},
-    tui::{Context, Role, Subject, widgets::{Paragraph, wrapped}},
+    tui::{
+        Context, Role, Subject,
+        widgets::{Paragraph, wrapped},
+    },
 };
 
 const WIDTH: u16 = 72;
@@ -33,12 +41,15 @@ fn lines(words: &str, role: Role) -> Vec<Line<'static>> {
 }
 
 fn error_lines(error: &Error) -> Vec<Line<'static>> {
-    [lines(&error.message, Role::Bad), error.hint.iter().flat_map(|hint| lines(hint, Role::Quiet)).collect()].concat()
+    [lines(&error.message, Role::Bad), error.hint.iter().flat_map(|hint| lines(hint, Role::Quiet)).collect()]
+        .concat()
 }
 
 fn document_lines(document: &Document) -> Vec<Line<'static>> {
     let of_block = |block: &Block| match block {
-        Block::Heading(words, tone) | Block::Sentence(words, tone) => Paragraph::sentence(words, *tone).wrapped(WIDTH),
+        Block::Heading(words, tone) | Block::Sentence(words, tone) => {
+            Paragraph::sentence(words, *tone).wrapped(WIDTH)
+        }
         Block::Table(..) => Vec::new(),
     };
     document.blocks.iter().flat_map(of_block).collect()

@@ -36,12 +36,20 @@ impl Running {
             let work = workbench.prepare(&order)?;
             send(News::Started { run_id: work.meta().run_id.clone(), live: work.live() });
             let ran = workbench.perform(work, progress)?;
-            let sent = ran.stopped.is_none().then(|| delivery::after_run(workbench, &ran.comparison, progress));
+            let sent =
+                ran.stopped.is_none().then(|| delivery::after_run(workbench, &ran.comparison, progress));
             let deliveries = sent.into_iter().flatten().map(|delivery| delivery.message).collect();
             send(News::Ended { ran: Box::new(ran), deliveries });
             Ok(())
         });
-        Self { job, title: Self::TITLE.into(), live: None, ended: None, deliveries: Vec::new(), is_hidden: false }
+        Self {
+            job,
+            title: Self::TITLE.into(),
+            live: None,
+            ended: None,
+            deliveries: Vec::new(),
+            is_hidden: false,
+        }
     }
 
     fn status(&self) -> String {
@@ -54,7 +62,8 @@ impl Running {
 
     fn lines(&self) -> Vec<Line<'static>> {
         let status = self.live.as_ref().map(Live::status);
-        let bar = status.map(|now| charts::bar(now.done as f64 / now.total.max(1) as f64, Role::Accent, WIDTH.into()));
+        let bar = status
+            .map(|now| charts::bar(now.done as f64 / now.total.max(1) as f64, Role::Accent, WIDTH.into()));
         let rest = match &self.ended {
             None => lines("Esc goes back to the workbench while this runs, and w returns here.", Role::Quiet),
             Some(Err(error)) => return error_lines(error),
@@ -63,7 +72,8 @@ impl Running {
                 None => document_lines(&present::gate::verdict_in_words(&ran.comparison)),
             },
         };
-        let counts = (self.live.is_some() || self.ended.is_none()).then(|| [self.status().into(), Line::default()]);
+        let counts =
+            (self.live.is_some() || self.ended.is_none()).then(|| [self.status().into(), Line::default()]);
         let deliveries = self.deliveries.iter().flat_map(|message| lines(message, Role::Quiet));
         bar.into_iter().chain(counts.into_iter().flatten()).chain(rest).chain(deliveries).collect()
     }
@@ -80,7 +90,8 @@ impl Running {
         match &self.ended {
             Some(Ok(ran)) => {
                 let (verdict, _) = present::gate::verdict(ran.comparison.gate.gate);
-                let news = format!("{}: {verdict}. {}. It is in the list of runs.", self.title, self.status());
+                let news =
+                    format!("{}: {verdict}. {}. It is in the list of runs.", self.title, self.status());
                 match present::running::stopped(ran) {
                     None if ran.comparison.gate.passed() => cx.tell(news),
                     why => cx.warn(why.unwrap_or(news)),
@@ -131,8 +142,12 @@ impl Screen for Running {
     fn update(&mut self, cx: &mut Context) {
         while let Some(news) = self.job.take() {
             match news {
-                Ok(News::Started { run_id, live }) => (self.title, self.live) = (format!("Run {run_id}"), live),
-                Ok(News::Ended { ran, deliveries }) => (self.ended, self.deliveries) = (Some(Ok(*ran)), deliveries),
+                Ok(News::Started { run_id, live }) => {
+                    (self.title, self.live) = (format!("Run {run_id}"), live)
+                }
+                Ok(News::Ended { ran, deliveries }) => {
+                    (self.ended, self.deliveries) = (Some(Ok(*ran)), deliveries)
+                }
                 Err(error) => self.ended = Some(Err(error)),
             }
             if self.ended.is_some() {

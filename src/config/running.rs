@@ -158,7 +158,7 @@ pub struct JudgeConfig {
     pub model: String,
     pub rubric: Option<String>,
     pub rubric_file: Option<PathBuf>,
-    /// What labels call this rubric. Without it, a hash of its text.
+    /// What labels call this rubric. Without it, every label counts.
     pub rubric_version: Option<String>,
     pub estimate: Option<TypicalCall>,
 }

@@ -35,7 +35,6 @@ const TYPICAL_REPLY_TOKENS: u32 = 200;
 pub struct Judge {
     id: String,
     version: String,
-    rubric_version: String,
     rubric: Template,
     client: ModelClient,
     typical: Option<TypicalCall>,
@@ -93,7 +92,6 @@ impl Judge {
         Ok(Self {
             id: id.into(),
             version: format!("{}+{}", model.model, short(json!([INSTRUCTIONS, rubric, model.parameters]))),
-            rubric_version: settings.rubric_version.clone().unwrap_or_else(|| short(json!(rubric))),
             rubric: Template::new(&format!("the rubric of `{id}`"), &rubric)?,
             client,
             typical: settings.estimate,
@@ -107,10 +105,6 @@ impl Judge {
     /// `MODEL+HASH`, where the hash covers the rubric and the model's parameters.
     pub fn version(&self) -> &str {
         &self.version
-    }
-
-    pub fn rubric_version(&self) -> &str {
-        &self.rubric_version
     }
 
     /// Fails when its key is not in the environment.

@@ -131,6 +131,8 @@ fn a_new_rubric_reruns_the_judge_and_not_the_app() {
         );
     }
     outside.write("rubric.txt", "Strict.");
-    assert_has(&project.json(&["run"]), json!({ "passed": 0, "warnings": [{ "kind": "judge_changed" }] }));
+    let stricter = project.json(&["run"]);
+    assert_eq!(stricter["passed"], 0);
+    assert_says(&stricter["warnings"], "judge_changed");
     assert_eq!([app.calls(), grader.calls()], [2, 4]);
 }

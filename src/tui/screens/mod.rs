@@ -10,7 +10,6 @@ mod launch;
 mod online;
 mod golden;
 mod judges;
-mod online;
 mod page;
 mod review;
 mod runs;

@@ -97,7 +97,7 @@ fn the_examples_on_the_demo_run_and_the_page_of_views_is_current() {
             workbench.sql(&format!("FROM {name} LIMIT 0"), 1, &Progress::default()).unwrap().table.columns;
         format!(
             "### `{name}`\n\n{description}\n\n{}\n",
-            columns.iter().map(|column| format!("`{}`", column.name)).join(", ")
+            columns.iter().map(|column| format!("`{column}`")).join(", ")
         )
     };
     assert_generated(

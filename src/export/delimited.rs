@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     Progress,
-    model::{Cell, Table},
+    model::{Cell, Table, needs_apostrophe},
 };
 
 pub(super) fn write(out: Out, mut tab: Tab, separator: u8, progress: &Progress) -> Written<usize> {
@@ -49,16 +49,6 @@ fn write_row(writer: &mut csv::Writer<impl io::Write>, row: &[Cell], longest: us
 
 /// An apostrophe goes before text that a spreadsheet could take for a formula.
 fn inert(text: &str) -> Cow<'_, str> {
-    let is_unseen = |letter: char| {
-        letter.is_whitespace()
-            || letter.is_control()
-            || matches!(letter, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
-    };
-    let is_negative_number = text.strip_prefix('-').is_some_and(|size| {
-        size.starts_with(|letter: char| letter.is_ascii_digit()) && size.parse::<f64>().is_ok()
-    });
-    let could_be_formula = text.starts_with(['\t', '\r'])
-        || text.trim_start_matches(is_unseen).starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
     let shown = without_controls(text);
-    if could_be_formula && !is_negative_number { format!("'{shown}").into() } else { shown }
+    if needs_apostrophe(text) { format!("'{shown}").into() } else { shown }
 }

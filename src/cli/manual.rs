@@ -16,7 +16,7 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self) -> Result<Exit> {
+    pub(super) fn run(self) -> Result<Exit> {
         let mut text = Vec::new();
         print::to_stdout(|out| {
             match self {

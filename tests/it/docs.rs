@@ -44,7 +44,8 @@ fn every_example_command_is_one_that_the_program_takes() {
     let refused = pages().flat_map(|(path, page)| {
         let refusal = move |words: Vec<String>| {
             let error = cli::Cli::try_parse_from(&words).err().filter(clap::Error::use_stderr)?;
-            Some(format!("{}: {words:?}: {error}", path.display()))
+            let is_a_variable = error.to_string().starts_with("error: invalid value '$");
+            (!is_a_variable).then(|| format!("{}: {words:?}: {error}", path.display()))
         };
         commands(&page).into_iter().filter_map(refusal)
     });

@@ -12,7 +12,6 @@ mod inspect;
 mod interrupt;
 mod judge;
 pub mod manual;
-mod model;
 mod online;
 mod open;
 mod print;

@@ -71,7 +71,8 @@ def traces(folder: Path, count: int) -> None:
             flag = rng.random()
             file.write(
                 f'{{"trace_id":"{rng.getrandbits(96):024x}","at":"{moment(0, index / count)}",'
-                f'"app":"app{index % APPS}","prompt_version":"v1","model":"model-a","user_id":"u{rng.randrange(200_000)}",'
+                f'"app":"app{index % APPS}","prompt_version":"v1","model":"model-a",'
+                f'"user_id":"u{rng.randrange(200_000)}",'
                 f'"input":"{text(rng, 2)}","output":"{text(rng, 3)}","tags":{rng.choice(TAGS)},'
                 f'"thumbs_down":{"true" if flag < 0.002 else "false"},'
                 f'"escalated":{"true" if flag > 0.999 else "false"}}}\n'

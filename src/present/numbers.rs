@@ -44,7 +44,11 @@ pub fn p_value(p: f64) -> String {
 }
 
 pub fn usd(amount: f64) -> String {
-    if amount != 0.0 && amount.abs() < 0.1 { format!("${amount:.4}") } else { format!("${amount:.2}") }
+    match amount.abs() {
+        size if size == 0.0 || size >= 0.1 => format!("${amount:.2}"),
+        size if size < 0.0001 => format!("${amount:.6}"),
+        _ => format!("${amount:.4}"),
+    }
 }
 
 pub fn millis(millis: f64) -> String {

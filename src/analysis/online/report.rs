@@ -20,11 +20,10 @@ pub struct JudgeErrors {
 
 pub type KnownErrors = BTreeMap<JudgeKey, JudgeErrors>;
 
-/// One app's days, oldest first, and what its labels say of its judges.
+/// One app's days, oldest first.
 pub struct AppDays {
     pub app: String,
     pub days: Vec<OnlineDay>,
-    pub known: KnownErrors,
 }
 
 /// A tally as the JSON gives it.
@@ -97,9 +96,9 @@ pub struct OnlineReport {
 }
 
 impl OnlineReport {
-    pub fn of(apps: &[AppDays]) -> Self {
+    pub fn of(apps: &[AppDays], known: &KnownErrors) -> Self {
         let all_days = || apps.iter().flat_map(|one| &one.days);
-        let groups = apps.iter().flat_map(groups_of);
+        let groups = apps.iter().flat_map(|one| groups_of(one, known));
         let groups = groups.sorted_by_key(|group| Reverse((group.last_day, group.first_day))).collect_vec();
         let by_app =
             apps.iter().map(|one| (Name::from(&one.app), one.days.iter().map(|day| day.sample).sum()));
@@ -145,7 +144,7 @@ pub fn worst_first(tallies: impl IntoIterator<Item = (Name, Tally)>) -> Vec<Name
     sorted.map(|(name, tally)| NamedRate { name, judged: Judged(tally) }).collect()
 }
 
-fn groups_of(AppDays { app, days, known }: &AppDays) -> Vec<Group> {
+fn groups_of(AppDays { app, days }: &AppDays, known: &KnownErrors) -> Vec<Group> {
     let mut groups = indexmap::IndexMap::<Version, Group, foldhash::fast::RandomState>::default();
     for day in days.iter().filter(|day| day.sample.total() > 0) {
         let group = groups.entry(day.version).or_insert_with(|| Group {
@@ -171,8 +170,8 @@ fn groups_of(AppDays { app, days, known }: &AppDays) -> Vec<Group> {
 /// with a scorer error, stay in the denominator as they are.
 fn corrected(groups: &[Group]) -> Option<Estimate> {
     let mut by_judge = BTreeMap::<_, (Rate, Option<JudgeErrors>)>::new();
-    for Group { app, version, judged: Judged(tally), failed_by_code, judge_errors, .. } in groups {
-        let (decided, _) = by_judge.entry((app, version.judge())).or_insert((Rate::default(), *judge_errors));
+    for Group { version, judged: Judged(tally), failed_by_code, judge_errors, .. } in groups {
+        let (decided, _) = by_judge.entry(version.judge()).or_insert((Rate::default(), *judge_errors));
         decided.passed += tally.passed;
         decided.total += tally.passed + tally.failed.saturating_sub(*failed_by_code);
     }

@@ -74,6 +74,24 @@ impl Snapshot {
         Ok(found)
     }
 
+    /// Gives a score that says nothing of its answer's confidence the word of its stored trace.
+    pub fn fill_confidence(&self, scores: &mut [OnlineScore]) -> Result<()> {
+        #[derive(Deserialize)]
+        struct Stance {
+            trace_id: String,
+            confident: bool,
+        }
+        let silent = scores.iter_mut().filter(|score| score.confident.is_none());
+        for (app, scores) in silent.into_group_map_by(|score| score.app) {
+            let ids = scores.iter().map(|score| &*score.trace_id).collect_vec();
+            let stored =
+                self.rows_of::<Trace, Stance>(Some(&app), &ids, Columns::Named(&["trace_id", "confident"]))?;
+            let stored: HashMap<_, _> = stored.into_iter().map(|row| (row.trace_id, row.confident)).collect();
+            scores.into_iter().for_each(|score| score.confident = stored.get(&score.trace_id).copied());
+        }
+        Ok(())
+    }
+
     pub fn trace(&self, app: Option<&str>, trace_id: &str) -> Result<Option<ScoredTrace>> {
         Ok(self.traces(app, &[trace_id])?.into_iter().next())
     }

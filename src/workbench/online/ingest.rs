@@ -244,7 +244,10 @@ impl Workbench {
             mask_all(self.config.masking.trace(), texts, &mut score.tags);
             Ok(score)
         };
-        self.import_records(files, SCORE_FIELDS, parse)
+        self.import_with(files, SCORE_FIELDS, parse, |transaction, mut scores| {
+            transaction.before().fill_confidence(&mut scores)?;
+            transaction.append(&scores)
+        })
     }
 }
 

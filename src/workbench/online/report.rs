@@ -29,12 +29,12 @@ impl Workbench {
         let (snapshot, days) = (self.store.snapshot()?, days.start().day()..=*days.end());
         let of_app = |app: String| {
             let days = snapshot.online_days_within(&app, days.clone())?;
-            Ok(AppDays { known: self.judge_errors(&app)?, app, days })
+            Ok(AppDays { app, days })
         };
         let mut apps =
             self.app_or_all(&snapshot, app)?.into_par_iter().map(of_app).collect::<Result<Vec<_>>>()?;
         apps.retain(|one| !one.days.is_empty());
-        let mut report = OnlineReport::of(&apps);
+        let mut report = OnlineReport::of(&apps, &self.judge_errors(app.unwrap_or_default())?);
         if let ([AppDays { app, .. }], Some(first), Some(last)) =
             (&apps[..], report.days.first(), report.days.last())
         {

@@ -158,3 +158,14 @@ fn failures_that_were_scored_again_do_not_hide_older_ones() {
     let failed = project.json(&["online", "traces", "--failed", "--limit", "2"]);
     assert_has(&failed, json!([{ "trace_id": "t1-0" }, { "trace_id": "t1-1" }]));
 }
+
+#[test]
+fn a_score_with_no_answer_takes_its_confidence_from_its_stored_trace() {
+    let project = Project::new();
+    let trace =
+        |id, hedged| json!({ "trace_id": id, "app": "qa", "input": "q", "output": "a", "hedged": hedged });
+    import(&project, "traces", [trace("t1-0", false), trace("t1-1", true)]);
+    import(&project, "online", scores(1, 3, 3, json!({})));
+    let rows = project.json(&["sql", "SELECT confident FROM online_scores ORDER BY trace_id"]);
+    assert_eq!(rows, json!([{ "confident": true }, { "confident": false }, { "confident": null }]));
+}

@@ -24,7 +24,7 @@ pub enum Step {
     /// Show how far a judge agrees with people, and the failures that it missed
     Calibration {
         judge_id: String,
-        /// [default: the newest]
+        /// Which of its versions [default: the newest]
         #[arg(long, alias = "judge-version")]
         version: Option<String>,
     },

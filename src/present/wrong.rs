@@ -63,6 +63,12 @@ pub fn evidence(evidence: &Evidence) -> String {
             format!("The answer's {} comes from the context.", quote(claim))
         }
         Evidence::ContextLacksExpected => "The context does not hold the expected value.".into(),
+        Evidence::AnswerRepeatsContext => {
+            "The answer repeats the context, which is about the question.".into()
+        }
+        Evidence::AnswerRepeatsNearMiss => {
+            "The answer repeats a context that only touches on the question.".into()
+        }
         Evidence::ContextOffTopic => "The context is about something else.".into(),
         Evidence::ContextLacksClaim => {
             "The context is on the subject, and does not say what the answer says.".into()

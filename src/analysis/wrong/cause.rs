@@ -10,6 +10,8 @@ use crate::model::{Cause, Payload};
 
 /// A passage is about the question from this share of the question's words.
 const ON_TOPIC: f64 = 0.34;
+/// One text is nearly all in another from this share of its words.
+const MOSTLY: f64 = 0.66;
 /// Two passages state the same thing from this share of words.
 const SAME_SUBJECT: f64 = 0.5;
 /// An answer or expected value of at most this many words is a fact as a whole.
@@ -46,6 +48,9 @@ pub enum Evidence {
     },
     ContextLacksExpected,
     ContextOffTopic,
+    /// The answer repeats the context, which is about the question, or only touches on it.
+    AnswerRepeatsContext,
+    AnswerRepeatsNearMiss,
     ContextLacksClaim,
 }
 
@@ -53,8 +58,13 @@ impl Evidence {
     pub fn cause(&self) -> Cause {
         match self {
             Self::AnswerHoldsExpected => Cause::Eval,
-            Self::NothingRetrieved | Self::ContextLacksExpected | Self::ContextOffTopic => Cause::Retrieval,
-            Self::ContextHoldsBoth { .. } | Self::ContextHoldsClaim { .. } => Cause::Data,
+            Self::NothingRetrieved
+            | Self::ContextLacksExpected
+            | Self::ContextOffTopic
+            | Self::AnswerRepeatsNearMiss => Cause::Retrieval,
+            Self::ContextHoldsBoth { .. } | Self::ContextHoldsClaim { .. } | Self::AnswerRepeatsContext => {
+                Cause::Data
+            }
             Self::NoContext
             | Self::Assessment
             | Self::ContextHoldsExpected { .. }
@@ -121,6 +131,12 @@ pub fn diagnose(answer: &Answer) -> Diagnosis {
     };
     let claim_at = claims.iter().flat_map(|fact| context.find(fact)).filter(is_relevant).collect_vec();
     let quote = |at: &[Range<usize>]| at.first().map(|at| context.text[at.clone()].to_owned());
+    let known = topic(&context.terms);
+    let fit = coverage(&asked, &known);
+    let is_repeated = || {
+        coverage(&topic(&output.terms), &known) >= MOSTLY
+            && claims.iter().all(|fact| !fact[0].is_number() || !context.find(fact).is_empty())
+    };
 
     let evidence = match (quote(&expected_at), quote(&claim_at)) {
         _ if expected.iter().any(|own| output.agrees_with(own, &claims)) => Evidence::AnswerHoldsExpected,
@@ -133,7 +149,9 @@ pub fn diagnose(answer: &Answer) -> Diagnosis {
         (Some(expected), None) => Evidence::ContextHoldsExpected { expected },
         (None, Some(claim)) => Evidence::ContextHoldsClaim { claim },
         (None, None) if !expected.is_empty() => Evidence::ContextLacksExpected,
-        (None, None) if coverage(&asked, &topic(&context.terms)) < ON_TOPIC => Evidence::ContextOffTopic,
+        (None, None) if fit < ON_TOPIC => Evidence::ContextOffTopic,
+        (None, None) if is_repeated() && fit >= MOSTLY => Evidence::AnswerRepeatsContext,
+        (None, None) if is_repeated() => Evidence::AnswerRepeatsNearMiss,
         (None, None) => Evidence::ContextLacksClaim,
     };
     Diagnosis { evidence, expected_at, claim_at }

@@ -10,7 +10,7 @@ use foldhash::HashSet;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::Workbench;
+use super::{Workbench, review::labels::records_of};
 use crate::{
     Error, Result,
     analysis::{
@@ -25,7 +25,6 @@ use crate::{
     },
     model::{Check, CheckKind, JudgeVerdict, JudgeVersion, Label, Name, run_and_case},
     runner::scoring::Judge,
-    store::Scope,
 };
 
 fn version_of(judge: &Judge) -> JudgeVersion {
@@ -62,8 +61,7 @@ impl Workbench {
         app: Option<&str>,
         is_wanted: impl Fn(JudgeVersion) -> bool,
     ) -> Result<Vec<Calibration>> {
-        let labels = self.labels(None)?;
-        let verdicts = self.verdicts(&labels)?;
+        let (labels, verdicts) = self.labels_and_verdicts(None)?;
         let configured = self.configured_judges();
         let mut by_version: BTreeMap<JudgeVersion, Vec<&JudgeVerdict>> =
             configured.iter().map(|own| (own.0, Vec::new())).collect();
@@ -85,11 +83,13 @@ impl Workbench {
         Ok(by_version.into_par_iter().map(of_version).collect())
     }
 
-    /// Oldest first. A label brings its target's verdicts with it, unless the target was stored or
+    /// The verdicts are oldest first. A label brings its target's verdicts with it, unless the target was stored or
     /// scored after it, and only then are runs and production searched.
-    fn verdicts(&self, labels: &Labels) -> Result<Vec<JudgeVerdict>> {
+    fn labels_and_verdicts(&self, app: Option<&str>) -> Result<(Labels, Vec<JudgeVerdict>)> {
         let snapshot = self.store.snapshot()?;
-        let stored: Vec<JudgeVerdict> = snapshot.records(&Scope::default())?;
+        let (labels, stored) =
+            rayon::join(|| self.labels(app), || records_of::<JudgeVerdict>(&snapshot, app));
+        let (labels, stored) = (labels?, stored?);
         let judged: HashSet<&String> = stored.iter().map(|own| &own.target_id).collect();
         let is_of_a_run =
             |label: &Label| run_and_case(&label.target_id).any(|(run, _)| snapshot.has_run(run));
@@ -100,12 +100,8 @@ impl Workbench {
         let search =
             |(app, ids): (Name, Vec<&str>)| self.known(Some(&*app).filter(|app| !app.is_empty()), &ids);
         let found: Vec<_> = by_app.into_par_iter().map(search).collect::<Result<_>>()?;
-        Ok(found
-            .into_iter()
-            .flat_map(|known| known.verdicts)
-            .sorted_by_key(|own| own.at)
-            .chain(stored)
-            .collect())
+        let late = found.into_iter().flat_map(|known| known.verdicts).sorted_by_key(|own| own.at);
+        Ok((labels, late.chain(stored).collect()))
     }
 
     fn judge_thresholds(&self, app: Option<&str>) -> &Thresholds {
@@ -205,10 +201,10 @@ impl Workbench {
         Ok(VersionComparison::of(earlier, &versions[after]))
     }
 
-    /// The errors of each judge version that has enough labels to be calibrated.
+    /// The errors of each judge version that has enough labels to be calibrated. `app` may be empty.
     pub fn judge_errors(&self, app: &str) -> Result<KnownErrors> {
         let calibrated = self
-            .calibrations_of(Some(app), |_| true)?
+            .calibrations_of(Some(app).filter(|app| !app.is_empty()), |_| true)?
             .into_iter()
             .filter(|own| own.status != JudgeStatus::Uncalibrated);
         let errors = |Calibration { judge, confusion, .. }| {

@@ -62,8 +62,7 @@ impl Workbench {
     /// scored. Labels of apps that no version of it has judged are about something else, and are left out.
     pub fn targets_to_score(&self, app: Option<&str>, judge_id: &str) -> Result<Vec<String>> {
         let judge = version_of(&Judge::new(&self.config, judge_id)?);
-        let labels = self.labels(app)?;
-        let mut verdicts = self.verdicts(&labels)?;
+        let (labels, mut verdicts) = self.labels_and_verdicts(app)?;
         verdicts.retain(|own| own.judge_id == judge_id);
         let picks = self.picks(app, judge_id)?;
         let apps: HashSet<Name> =

@@ -76,3 +76,17 @@ fn an_answer_that_holds_the_expected_value_points_at_the_eval() {
         ["eval", "prompt_or_model", "prompt_or_model"]
     );
 }
+
+#[test]
+fn with_no_right_answer_known_the_context_still_suggests_a_cause() {
+    let project = Project::new();
+    let cases = [
+        ("Visitors park in the north lot.", "Visitors park in the north lot.", "data"),
+        ("Visitors wear a badge.", "Visitors wear a badge.", "retrieval"),
+        ("Lunch is at noon.", "Lunch is at noon.", "retrieval"),
+        ("Visitors park in the south garage.", "Leave it on the street.", "prompt_or_model"),
+    ];
+    let row = |(index, (context, output, _))| json!({ "case_id": index, "input": "Where do visitors park?", "context": context, "output": output, "verdict": "FAIL" });
+    project.write_jsonl("run.jsonl", cases.into_iter().enumerate().map(row));
+    assert_eq!(column(&project.json(&["wrong", "run.jsonl"])["items"], "cause"), cases.map(|case| case.2));
+}

@@ -18,7 +18,7 @@ fn labels(project: &Project) -> Value {
 
 /// The screen without the name of whoever runs the tests.
 fn anonymous(ui: &Headless) -> String {
-    regex::Regex::new(r" as .*╮").unwrap().replace(&body(ui), " as …").into()
+    regex::Regex::new(r"· as .*╮").unwrap().replace(&body(ui), "…").into()
 }
 
 #[test]

@@ -262,8 +262,8 @@ impl Screen for Review {
         }
         let counts = present::review::counts(self.statuses().map(|(_, status)| status));
         let mut title =
-            widgets::title(&format!("{counts}{}", if self.more { ", and older ones" } else { "" }));
-        title.push_span(Role::Quiet.span(format!("as {} ", present::text::one_line(&self.desk.labeller))));
+            widgets::title(&format!("{counts}{}", if self.more { "; m fetches more" } else { "" }));
+        title.push_span(Role::Quiet.span(format!("· as {} ", present::text::one_line(&self.desk.labeller))));
         title.extend((self.desk.lead == Lead::Blind).then(|| Role::Chosen.span(" blind ")));
         self.desk.draw(area, buffer, title);
     }
@@ -286,7 +286,7 @@ fn rows(entries: &[Entry], lead: Lead, labeller: Name, given: &[Label], by_error
         Column::new("target").at_most(24),
         Column::new("status").stretch(8, 8),
         Column::new("reason").priority(1),
-        Column::new("input").stretch(16, 70),
+        Column::new("input").stretch(28, 70),
         Column::new("output").heading("answer").priority(2).stretch(24, 90),
     ];
     let error = |entry: &Entry| {

@@ -265,9 +265,9 @@ fn find(workbench: &Workbench, wanted: Wanted) -> Result<Found> {
     let columns = vec![
         Column::new("target").at_most(24),
         cause,
-        Column::new("input").stretch(16, 70),
+        Column::new("input").stretch(28, 70),
         Column::new("output").heading("answer").priority(1).stretch(24, 90),
-        Column::new("users").priority(2).role(Role::Warning),
+        Column::new("users").at_most(12).priority(2).role(Role::Warning),
         Column::new("at").priority(3).role(Role::Quiet),
     ];
     let rows = Rows::new(table, columns).with_groups(listed.iter().map(group).collect()).into();

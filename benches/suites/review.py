@@ -1,0 +1,106 @@
+"""The Wrong and Judges screens and their commands, on a day and on a year with 50 labels a day."""
+
+import os
+import pty
+import select
+import shutil
+import statistics
+import subprocess
+import sys
+import termios
+import time
+from pathlib import Path
+
+import workspaces
+from measure import Job, duration, heading, row, side_by_side
+from tools import CACHE, FLIPSIDE, call, emptied, made
+
+APP = ["--app", "app3"]
+ROUNDS = 5
+LABELS = """
+    SELECT app, trace_id AS target_id, 'simulated' AS labeller, scored_at AS "at",
+        CASE WHEN (verdict = 'PASS') = (hash(trace_id, 1) % 20 > 0) THEN 'PASS' ELSE 'FAIL' END AS label
+    FROM online_scores WHERE hash(trace_id) % 400 = 0 ORDER BY scored_at
+"""
+COMMANDS = [
+    ["wrong", *APP],
+    ["wrong", "latest", *APP],
+    ["review", *APP],
+    ["localise", "{trace}", *APP],
+    ["label", "{trace}", "FAIL", *APP],
+    ["judge", "list"],
+    ["judge", "calibration", "quality"],
+    ["sql", "SELECT status, count(*) FROM review_queue WHERE app = 'app3' GROUP BY status"],
+]
+# Each key, and a word that only its result has.
+KEYS = [("Wrong", "4", "Causes:"), ("The review queue", "R", "open,"), ("Judges", "7", "Confusion")]
+
+
+def linked(source: Path, copy: Path) -> Path:
+    """Data files never change, so hard links make a copy that can be written to."""
+    shutil.copytree(source, copy, copy_function=os.link, dirs_exist_ok=True)
+    return copy
+
+
+def with_labels(source: Path) -> Path:
+    def build(workspace: Path) -> None:
+        flipside, file = [FLIPSIDE, "--workspace", linked(source, workspace)], CACHE / "labels.parquet"
+        call(*flipside, "sql", LABELS, "--to", file)
+        call(*flipside, "import", file, "--kind", "labels")
+
+    return made(f"{source.name}-with-labels", build)
+
+
+def await_word(terminal: int, word: str) -> None:
+    seen = b""
+    while word.encode() not in seen:
+        if not select.select([terminal], [], [], 30)[0]:
+            sys.exit(f"the workbench never showed {word!r}")
+        seen += os.read(terminal, 1 << 16)
+
+
+def screens(workspace: Path) -> list[float]:
+    """The time from each key to its filled screen."""
+    terminal, device = pty.openpty()
+    termios.tcsetwinsize(device, (40, 140))
+    command = [str(FLIPSIDE), "--workspace", str(workspace), *APP, "open", "--theme", "dark"]
+    times = []
+    with subprocess.Popen(command, stdin=device, stdout=device, stderr=device, start_new_session=True) as workbench:
+        try:
+            await_word(terminal, "Judges")
+            for _, key, word in KEYS:
+                while select.select([terminal], [], [], 0.3)[0]:
+                    os.read(terminal, 1 << 16)
+                start = time.perf_counter()
+                os.write(terminal, key.encode())
+                await_word(terminal, word)
+                times.append(time.perf_counter() - start)
+        finally:
+            workbench.kill()
+    os.close(terminal)
+    os.close(device)
+    return times
+
+
+def compare(day: Path, year: Path) -> None:
+    spaces = [linked(with_labels(source), emptied(CACHE / "copies" / f"review-{source.name}")) for source in (day, year)]
+    newest = "SELECT trace_id FROM online_scores WHERE app = 'app3' AND verdict = 'FAIL' ORDER BY scored_at DESC LIMIT 1"
+    traces = [call(FLIPSIDE, "--workspace", workspace, "sql", newest).split()[-1] for workspace in spaces]
+    heading("Wrong answers and judges (goal: a year within 2 times a day)", "Work", "Day", "Year", "Year over day")
+
+    turns = [[screens(workspace) for workspace in spaces] for _ in range(ROUNDS)]
+    for index, (name, *_) in enumerate(KEYS):
+        small, large = (statistics.median(turn[side][index] for turn in turns) for side in (0, 1))
+        row(f"{name}, from its key", duration(small), duration(large), f"{large / small:.1f}")
+
+    for command in COMMANDS:
+        jobs = [
+            Job(command[0], [FLIPSIDE, "--workspace", workspace, *(part.format(trace=trace) for part in command)])
+            for workspace, trace in zip(spaces, traces, strict=True)
+        ]
+        small, large = (timing.wall for timing in side_by_side(*jobs, rounds=ROUNDS))
+        row(f"`{' '.join(command).format(trace='TRACE')}`", duration(small), duration(large), f"{large / small:.1f}")
+
+
+def main() -> None:
+    compare(workspaces.day(), workspaces.year())

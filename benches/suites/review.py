@@ -83,8 +83,12 @@ def screens(workspace: Path) -> list[float]:
 
 
 def compare(day: Path, year: Path) -> None:
-    spaces = [linked(with_labels(source), emptied(CACHE / "copies" / f"review-{source.name}")) for source in (day, year)]
-    newest = "SELECT trace_id FROM online_scores WHERE app = 'app3' AND verdict = 'FAIL' ORDER BY scored_at DESC LIMIT 1"
+    spaces = [
+        linked(with_labels(source), emptied(CACHE / "copies" / f"review-{source.name}")) for source in (day, year)
+    ]
+    newest = (
+        "SELECT trace_id FROM online_scores WHERE app = 'app3' AND verdict = 'FAIL' ORDER BY scored_at DESC LIMIT 1"
+    )
     traces = [call(FLIPSIDE, "--workspace", workspace, "sql", newest).split()[-1] for workspace in spaces]
     heading("Wrong answers and judges (goal: a year within 2 times a day)", "Work", "Day", "Year", "Year over day")
 

@@ -82,7 +82,7 @@ fn with_no_right_answer_known_the_context_still_suggests_a_cause() {
     let project = Project::new();
     let cases = [
         ("Visitors park in the north lot.", "Visitors park in the north lot.", "data"),
-        ("Visitors wear a badge.", "Visitors wear a badge.", "retrieval"),
+        ("Visitors wear a badge all day.", "Visitors wear a badge all day.", "retrieval"),
         ("Lunch is at noon.", "Lunch is at noon.", "retrieval"),
         ("Visitors park in the south garage.", "Leave it on the street.", "prompt_or_model"),
     ];

@@ -1,16 +1,15 @@
 //! Puts the compiled-in sample data into a workspace, through the ordinary imports.
 
 use std::{
-    borrow::Cow,
     fs::{self, File},
-    io::{Read, Write},
+    io::{self, Read, Write},
     path::{Path, PathBuf},
-    sync::LazyLock,
 };
 
 use include_dir::{Dir, include_dir};
 use itertools::Itertools;
-use regex::bytes::{Captures, Regex};
+use jiff::{ToSpan, civil::Date};
+use memchr::memmem;
 use serde_json::Value;
 
 use super::{
@@ -35,6 +34,8 @@ static SAMPLE_DATA: Dir = include_dir!("$CARGO_MANIFEST_DIR/sample-data");
 
 /// What a user may want to read or edit, which therefore stays beside the configuration.
 const PROJECT_FILES: [&str; 3] = ["README.md", "prompts/", "training/"];
+/// Of `at`, `created_at` and the like, up to the time itself.
+const TIME_KEY_END: &str = r#"at":""#;
 const RUN_FILES: [&str; 3] = ["runs/", "baseline.jsonl", "candidate.jsonl"];
 
 /// Loads the demo, unless the workspace has it already, and returns the path of its configuration.
@@ -87,12 +88,8 @@ fn run_ids() -> Result<Vec<String>> {
     let mut ids = Vec::new();
     for file in files(&RUN_FILES) {
         let rows = plain(file)?;
-        let found = field("run_id")
-            .captures_iter(&rows)
-            .map(|found| String::from_utf8_lossy(&found[2]).into_owned())
-            .dedup()
-            .collect_vec();
-        ids.extend(found);
+        let found = rows.split(r#""run_id":""#).skip(1).filter_map(|rest| rest.split('"').next());
+        ids.extend(found.dedup().map(String::from));
     }
     Ok(ids)
 }
@@ -211,20 +208,20 @@ impl Loader<'_> {
     /// Writes a file out with its dates moved on. A golden set's id is a hash of its dated cases, so
     /// runs name a version by its number, which is completed here from `dataset_versions`.
     fn stage(&self, file: &include_dir::File, dataset_versions: &[String]) -> Result<PathBuf> {
-        static MOVED: LazyLock<Regex> = LazyLock::new(|| field("at|[a-z]+_at|dataset_version"));
-        let rows = plain(file)?;
-        let rows = MOVED.replace_all(&rows, |found: &Captures| {
-            let [key, value] = [1, 2].map(|group| String::from_utf8_lossy(&found[group]));
-            let later = |time: Time| time.plus_days(self.days).to_string();
-            let completed =
-                || dataset_versions.iter().find(|id| id.starts_with(&format!("{value}-"))).cloned();
-            format!(
-                r#""{key}":"{}""#,
-                value.parse().ok().map(later).or_else(completed).as_deref().unwrap_or(&value)
-            )
-        });
+        let mut rows = plain(file)?;
+        for id in dataset_versions {
+            let [number, whole] =
+                [id.split('-').next().unwrap_or(id), id].map(|id| format!(r#"dataset_version":"{id}""#));
+            rows = rows.replace(&number, &whole);
+        }
+        for start in memmem::find_iter(rows.as_bytes(), TIME_KEY_END).collect_vec() {
+            let place = start + TIME_KEY_END.len()..start + TIME_KEY_END.len() + "2026-03-27".len();
+            if let Some(Ok(date)) = rows.get(place.clone()).map(str::parse::<Date>) {
+                rows.replace_range(place, &date.saturating_add(self.days.days()).to_string());
+            }
+        }
         let path = self.staging.join(file.path().to_string_lossy().trim_end_matches(".zst"));
-        write_file(&path, &rows).map(|()| path)
+        write_file(&path, rows.as_bytes()).map(|()| path)
     }
 }
 
@@ -233,11 +230,6 @@ pub(super) fn import_cases(workbench: &Workbench, app: App, path: &Path, progres
     workbench
         .import_cases(RecordFiles { names: &[&path.to_string_lossy()], selection: &selection, progress })
         .map(drop)
-}
-
-/// Matches a key of a JSON row and its text.
-fn field(keys: &str) -> Regex {
-    Regex::new(&format!(r#"(?-u)"({keys})":"([^"]*)""#)).expect("the keys are a valid pattern")
 }
 
 /// The files whose paths start in one of these ways, in order of path.
@@ -259,10 +251,11 @@ fn text(name: &str) -> &'static str {
     SAMPLE_DATA.get_file(name).and_then(include_dir::File::contents_utf8).unwrap_or_default()
 }
 
-fn plain<'a>(file: &'a include_dir::File) -> Result<Cow<'a, [u8]>> {
-    if file.path().extension().is_some_and(|end| end == "zst") {
-        zstd::decode_all(file.contents()).map(Cow::Owned).or_cannot("unpack", file.path())
-    } else {
-        Ok(file.contents().into())
-    }
+fn plain(file: &include_dir::File) -> Result<String> {
+    let is_packed = file.path().extension().is_some_and(|end| end == "zst");
+    let text = match is_packed {
+        true => zstd::Decoder::new(file.contents()).and_then(io::read_to_string),
+        false => io::read_to_string(file.contents()),
+    };
+    text.or_cannot("read", file.path())
 }

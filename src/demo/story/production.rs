@@ -13,7 +13,7 @@ use crate::{
     model::{GoldenCase, Payload, Time},
     runner::{
         model::{Tokens, registered},
-        protocol::Response,
+        protocol::{Response, text_of},
         scoring::{Judge, Judgement, Subject},
     },
 };
@@ -79,7 +79,9 @@ impl Author<'_> {
             let mut rng = Rng::with_seed(plot.seed + 1);
             let sample = self.sample(plot, &mut rng)?;
             for trace in &sample {
-                let (stored, score) = rows_of(plot, trace, &mut rng);
+                let (stored, mut score) = rows_of(plot, trace, &mut rng);
+                let output = text_of(&trace.exchange.reply.output);
+                score["hedged"] = json!(!self.workbench.config().confidence.is_confident(&output, None));
                 traces.push(stored);
                 scores.extend((trace.at < moment(0, SCORED_UNTIL)).then_some(score));
             }

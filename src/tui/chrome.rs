@@ -104,36 +104,48 @@ fn draw_footer(shell: &mut Shell, cx: &Context, area: Rect, buffer: &mut Buffer)
     let status = status(shell, cx);
     let room = usize::from(area.width).saturating_sub(status.width());
     let mut hints = hints(shell);
-    let width = |(key, word): &(&str, &str)| text::width(key) + text::width(word) + 3;
-    // The last two lead to all the others, so they go last of all.
-    while hints.iter().map(width).sum::<usize>() > room && !hints.is_empty() {
-        hints.remove(hints.len().saturating_sub(3));
+    let width = |(key, word, _): &Hint| text::width(key) + text::width(word) + 3;
+    while hints.iter().map(width).sum::<usize>() > room
+        && let Some(least) = hints.iter().position_max_by_key(|hint| hint.2)
+    {
+        hints.remove(least);
     }
-    let spans = hints.into_iter().flat_map(|(key, word)| {
+    let spans = hints.into_iter().flat_map(|(key, word, _)| {
         [Role::Accent.span(format!(" {key}")), Role::Quiet.span(format!(" {word} "))]
     });
     spans.collect::<Line>().render(area, buffer);
     status.right_aligned().render(area, buffer);
 }
 
-fn hints(shell: &mut Shell) -> Vec<(&'static str, &'static str)> {
+/// A key, its word, and its rank: where room is short, the last hint of the highest rank goes.
+type Hint = (&'static str, &'static str, u8);
+
+fn hints(shell: &mut Shell) -> Vec<Hint> {
     let is_opened = shell.stack().len() > 1;
     let view = shell.top();
     if view.pane().is_some_and(|pane| pane.is_prompting()) {
-        return vec![("enter", "keep"), ("esc", "clear")];
+        return vec![("enter", "keep", 0), ("esc", "clear", 0)];
     }
     let (is_popup, is_typing) = (view.is_popup(), view.is_typing());
     let hint = |(layer, offer): (Layer, Offer)| {
         let key = offer.binding.first_key();
         let is_taken =
             is_typing && (key == "space" || key.len() == 1) || is_popup && layer == Layer::Everywhere;
-        Some((key, offer.binding.hint.filter(|_| !is_taken && offer.obstacle.is_none())?))
+        let rank = match (layer, key) {
+            (Layer::Everywhere, "?") => 0,
+            (Layer::Screen, _) => 1,
+            (Layer::Feature, _) => 2,
+            (Layer::Everywhere, ":") => 3,
+            (Layer::Pane, _) => 4,
+            (Layer::Everywhere, _) => 5,
+        };
+        Some((key, offer.binding.hint.filter(|_| !is_taken && offer.obstacle.is_none())?, rank))
     };
     let mut hints: Vec<_> = shell.offers().into_iter().filter_map(hint).unique_by(|hint| hint.0).collect();
     match (is_popup, is_typing) {
-        (true, _) => hints.push(("esc", "close")),
-        (_, true) => hints.extend([("esc", "leave"), ("f1", "help")]),
-        _ if is_opened => hints.insert(0, ("esc", "back")),
+        (true, _) => hints.push(("esc", "close", 0)),
+        (_, true) => hints.extend([("esc", "leave", 0), ("f1", "help", 0)]),
+        _ if is_opened => hints.insert(0, ("esc", "back", 0)),
         _ => {}
     }
     hints

@@ -150,9 +150,13 @@ fn rows(hits: Arc<Vec<Hit>>) -> Found {
     let excerpt = move |row: usize, width: usize| {
         let Hit { excerpt, matched, .. } = &painted[row];
         let start = excerpt.ceil_char_boundary(matched.start.saturating_sub(width / 3));
+        let is_cut = start > 0;
+        let start =
+            start + excerpt[start..matched.start].find(char::is_whitespace).filter(|_| is_cut).unwrap_or(0);
         let part = |role: Role, part: &str| role.span(text::one_line(part));
         Line::from(vec![
-            part(Role::Quiet, &excerpt[start..matched.start]),
+            part(Role::Quiet, if is_cut { "…" } else { "" }),
+            part(Role::Quiet, excerpt[start..matched.start].trim_start()),
             part(Role::Found, &excerpt[matched.clone()]),
             part(Role::Plain, &excerpt[matched.end..]),
         ])

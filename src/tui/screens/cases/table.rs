@@ -109,6 +109,7 @@ pub fn rows(
 }
 
 /// An opening that nearly all inputs share, such as a greeting or an instruction, tells none apart.
+/// So it is the first thing to go when an input does not fit.
 fn input_column(cases: &[ComparedCase], inputs: &NameMap<String>) -> Column {
     let column = Column::new("input").priority(1).stretch(18, 200);
     let sample = cases.iter().step_by(cases.len() / 100 + 1).filter_map(|case| inputs.get(&case.id));
@@ -122,12 +123,16 @@ fn input_column(cases: &[ComparedCase], inputs: &NameMap<String>) -> Column {
     if shared.len() < LEAST_SHARED || first == last {
         return column;
     }
-    let rest = |case: &ComparedCase| {
-        let input = inputs.get(&case.id).map_or("", String::as_str);
-        input.strip_prefix(&shared).map_or_else(|| input.to_owned(), |rest| format!("…{rest}"))
-    };
-    let rests = cases.iter().map(rest).collect_vec();
-    column.paint(move |row, width| text::cut(&rests[row], width).into())
+    let inputs = cases.iter().map(|case| inputs.get(&case.id).cloned().unwrap_or_default()).collect_vec();
+    column.paint(move |row, width| {
+        let input = &inputs[row];
+        if text::width(input) <= width || !input.starts_with(&shared) {
+            return text::cut(input, width).into();
+        }
+        let rests = shared.match_indices(' ').map(|(space, _)| &input[space + 1..]);
+        let rest = rests.find_or_last(|rest| text::width(rest) < width).unwrap_or(input);
+        text::cut(&format!("…{rest}"), width).into()
+    })
 }
 
 fn columns(

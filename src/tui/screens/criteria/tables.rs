@@ -19,6 +19,10 @@ use crate::{
     workbench::{Workbench, compare::Comparison},
 };
 
+const HARD: &str = " (hard)";
+/// What a long name is cut to, so that 80 columns still hold the status and the change.
+const NARROWEST_NAME: usize = 38;
+
 pub fn criteria(workbench: &Workbench, comparison: &Comparison, report: &Report) -> Result<Shown> {
     let names = report.criteria.iter().map(|one| one.criterion).collect_vec();
     let tests = comparison.pairing.as_ref().map_or(&[][..], |pairing| &pairing.by_criterion);
@@ -30,10 +34,15 @@ pub fn criteria(workbench: &Workbench, comparison: &Comparison, report: &Report)
         (workbench.lineage(&comparison.candidate)?, workbench.thresholds(&report.app).clone());
     let count = runs.len();
     let named = names.clone();
-    let name = Column::new("criterion").at_most(44).paint(move |row, _| {
+    let widths = names
+        .iter()
+        .zip(&hard)
+        .map(|(name, &hard)| present::text::width(name) + HARD.len() * usize::from(hard));
+    let widest = widths.max().unwrap_or(0).clamp(11, 60);
+    let name = Column::new("criterion").stretch(widest.min(NARROWEST_NAME), widest).paint(move |row, _| {
         Line::from(vec![
             Role::Strong.span(present::text::one_line(&named[row])),
-            Role::Warning.span(if hard[row] { " (hard)" } else { "" }),
+            Role::Warning.span(if hard[row] { HARD } else { "" }),
         ])
     });
     let heat = Column::new("history")

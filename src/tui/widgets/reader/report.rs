@@ -38,8 +38,12 @@ impl From<&present::Document> for Document {
 impl Document {
     /// Lines up a small table's columns. The last one wraps.
     pub fn table(&mut self, table: &Table, most_rows: usize) {
-        let heading = table.columns.iter().map(Cell::from).collect_vec();
         let rows = &table.rows[..table.rows.len().min(most_rows)];
+        let is_used = |&column: &usize| rows.is_empty() || rows.iter().any(|row| row[column] != Cell::Empty);
+        let used = (0..table.columns.len()).filter(is_used).collect_vec();
+        let heading = used.iter().map(|&column| Cell::from(&table.columns[column])).collect_vec();
+        let rows =
+            rows.iter().map(|row| used.iter().map(|&column| row[column].clone()).collect_vec()).collect_vec();
         let shown = |cell: &Cell| text::cut(&numbers::cell(cell), 44);
         let layout = (0..heading.len()).map(|column| {
             let cells = || rows.iter().chain([&heading]).map(|row| &row[column]);
@@ -56,7 +60,8 @@ impl Document {
                 let role = if let Cell::Status(_, tone) = cell { (*tone).into() } else { role };
                 let (words, gap) = (shown(cell), " ".repeat(width - text::width(&shown(cell))));
                 line = match (is_numeric, column + 1 == row.len()) {
-                    (true, _) => line.and(&format!("{gap}{words}  "), role),
+                    (true, true) => line.and(&format!("{gap}{words}"), role),
+                    (true, false) => line.and(&format!("{gap}{words}  "), role),
                     (false, false) => line.and(&format!("{words}{gap}  "), role),
                     (false, true) => line.hanging().and(&numbers::cell(cell), role),
                 };

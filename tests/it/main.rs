@@ -2,6 +2,7 @@
 
 mod confidence;
 mod docs;
+mod demo;
 mod export;
 mod gate;
 mod golden;

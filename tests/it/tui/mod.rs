@@ -6,6 +6,14 @@ mod golden;
 mod keys;
 mod review;
 mod themes;
+mod case;
+mod criteria;
+mod everywhere;
+mod monkey;
+mod runs;
+mod search;
+mod sql;
+mod terminal;
 
 use std::sync::Arc;
 

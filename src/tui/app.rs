@@ -12,10 +12,10 @@ use crossterm::event::{
 use ratatui::{buffer::Buffer, layout::Position};
 
 use super::{
-    Context, Session, Start, Theme, Typed,
+    Context, Pane, Session, Start, Theme, Typed,
     action::parse_key,
     chrome::Chrome,
-    everywhere::ALWAYS,
+    everywhere::{ALWAYS, TAB_KEYS},
     shell::{Layer, Shell},
 };
 use crate::workbench::Workbench;
@@ -105,8 +105,13 @@ impl App {
         let key = KeyCombination::from(event);
         let is_one_of = |names: &str| names.split(' ').any(|name| parse_key(name) == Some(key));
         let letter = event.code.as_char().filter(|_| (event.modifiers - KeyModifiers::SHIFT).is_empty());
+        // A tab that opens on an empty text field must not trap someone who is going through the tabs.
+        let is_passing = self.shell.stack().len() == 1 && (is_one_of(TAB_KEYS) || is_one_of("[ ] : ?"));
         let view = self.shell.top();
-        let is_spared = letter.is_some_and(|letter| view.screen.spares(letter));
+        let is_blank = |pane: &mut dyn Pane| {
+            pane.is_typing() && !pane.is_prompting() && pane.text().is_some_and(|text| text.is_empty())
+        };
+        let is_spared = is_passing && view.pane().is_some_and(is_blank);
         let (is_popup, is_typing) = (view.is_popup(), view.is_typing() && !is_spared);
         let is_prompting = view.pane().is_some_and(|pane| pane.is_prompting());
 

@@ -44,11 +44,6 @@ pub trait Screen: Actions + Any {
         None
     }
 
-    /// Whether a key that its text field would take does its usual work instead.
-    fn spares(&self, _letter: char) -> bool {
-        false
-    }
-
     /// Esc. True if that was used here; otherwise an opened view closes.
     fn back(&mut self, _cx: &mut Context) -> bool {
         false

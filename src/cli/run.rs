@@ -16,13 +16,13 @@ use crate::{
     Error, Result,
     error::OrCannot,
     import::Keep,
-    model::{Check, Mode, Name, Outcome, Payload, RunStatus, Split, Verdict},
+    model::{Check, Mode, Name, Payload, RunStatus, Split, Verdict},
     present::{self, Document, gate::GateJson},
     workbench::{
         compare::Comparison,
         golden::read::checks_of,
         prompts::prompt_text,
-        running::{CaseScope, Order, Plan, Ran, RunRequest, Stop, Work},
+        running::{CaseScope, Order, Plan, Ran, RunRequest, Stop, Work, has_an_error},
         triage::CaseSet,
     },
 };
@@ -286,6 +286,7 @@ fn launch(context: &Context, order: Order, limits: Limits) -> Result<Exit> {
     };
     let Ran { comparison, stopped, spent_usd } = &ran;
     note_first_error(context, comparison);
+    present::running::caveat(comparison.candidate.meta()).iter().for_each(|caveat| print::note(caveat));
     if let Some(why) = present::running::stopped(&ran) {
         print::note(&why);
         context.progress.check()?;
@@ -320,8 +321,7 @@ fn with_status_line(context: &Context, plan: Plan) -> Result<Ran> {
 /// A new target's first run is often all errors, and one of them says why.
 fn note_first_error(context: &Context, comparison: &Comparison) {
     let run = &comparison.candidate;
-    let is_error = |outcome| matches!(outcome, Outcome::Error | Outcome::ScorerError);
-    let Some(row) = run.run.attempts().iter().position(|attempt| is_error(attempt.outcome())) else { return };
+    let Some(row) = run.run.attempts().iter().position(has_an_error) else { return };
     for attempt in context.workbench.details(run, &[row], &["error"]).into_iter().flatten() {
         let mut of_scorers = attempt.scores.iter().filter(|score| score.verdict == Some(Verdict::Error));
         let of_scorer = of_scorers.find_map(|score| score.text.reason.as_deref());

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     model::{Mode, RunMeta, Tone},
     workbench::running::{
-        Estimate, FlakeCheck, FlakeFinding, LiveStatus, Order, Preview, Ran, RunRequest, Stop,
+        Estimate, FlakeCheck, FlakeFinding, LiveStatus, Order, Preview, Ran, RunRequest, Stop, detail,
     },
 };
 
@@ -119,12 +119,13 @@ pub fn flake(check: &FlakeCheck) -> Document {
     let errors =
         check.sides.iter().flat_map(|side| &side.attempts).filter_map(|made| made.text.error.as_ref());
     let caveat = check.commits_differ.then(|| {
-        "Each side got its own prompt and model, and both ran on the code that is checked out now.".into()
+        "Every attempt ran on the code that is checked out now, and not on its run's commit.".into()
     });
     Document::default()
         .heading(finding, Some(tone))
         .sentences(sides, None)
         .sentences(errors.take(1).map(|error| error.as_str().into()), Some(Tone::Bad))
+        .sentences(check.notes.clone(), Some(Tone::Warning))
         .sentences(caveat, Some(Tone::Quiet))
 }
 
@@ -137,6 +138,14 @@ pub fn status(status: &LiveStatus) -> String {
         .chain((status.errors > 0).then(|| plural(status.errors, "error")))
         .chain(status.spent_usd.map(usd))
         .join(" · ")
+}
+
+/// Cases picked for having failed will fail again more often than chance, whatever has changed.
+pub fn caveat(meta: &RunMeta) -> Option<String> {
+    let earlier = meta.details.get(detail::RERUN_OF).filter(|_| meta.mode == Mode::Scoped)?;
+    Some(format!(
+        "These cases were picked from {earlier}, so this explains its gate and is no test of its own."
+    ))
 }
 
 /// Why a run is partial, and how to go on.

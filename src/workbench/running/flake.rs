@@ -21,6 +21,7 @@ pub struct FlakeCheck {
     pub sides: Vec<FlakeSide>,
     /// Flipside can give each side its prompt and model, but not its code.
     pub commits_differ: bool,
+    pub notes: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -106,6 +107,7 @@ impl Workbench {
             finding: FlakeFinding::of(&sides, same_code),
             sides,
             commits_differ,
+            notes: plans.iter().flat_map(|(.., plan)| plan.notes.clone()).unique().collect(),
         })
     }
 

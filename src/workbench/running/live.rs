@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::{
     analysis::{cases::ScoredRun, pairing::Change},
-    model::{Attempt, Name, NameMap, Outcome, Run, RunMeta},
+    model::{Attempt, Name, NameMap, Run, RunMeta, Verdict},
     workbench::locked,
 };
 
@@ -40,6 +40,11 @@ impl Live {
     }
 }
 
+/// Of the app or of any scorer, though another check may have settled the verdict.
+pub fn has_an_error(attempt: &Attempt) -> bool {
+    attempt.app_failed || attempt.scores.iter().any(|score| score.verdict == Some(Verdict::Error))
+}
+
 /// Keeps a [`Live`] up to date.
 pub(super) struct Counter<'a> {
     live: &'a Live,
@@ -65,7 +70,7 @@ impl<'a> Counter<'a> {
         let mut status = locked(&self.live.0);
         status.done += 1;
         status.passed += usize::from(outcome.passed());
-        status.errors += usize::from(matches!(outcome, Outcome::Error | Outcome::ScorerError));
+        status.errors += usize::from(has_an_error(attempt));
         status.cached += usize::from(attempt.usage.cached == Some(true));
         status.broken += usize::from(change == Some(Change::Broken));
         status.fixed += usize::from(change == Some(Change::Fixed));

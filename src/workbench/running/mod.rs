@@ -19,7 +19,7 @@ mod unfinished;
 pub use estimate::Estimate;
 pub use execute::{Ran, Stop};
 pub use flake::{FlakeCheck, FlakeFinding, FlakeSide};
-pub use live::{Live, LiveStatus};
+pub use live::{Live, LiveStatus, has_an_error};
 pub use order::{Order, Preview, RerunChoices, Work};
 pub use plan::Plan;
 pub use request::{CaseScope, RunRequest};

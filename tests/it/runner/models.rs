@@ -93,3 +93,13 @@ fn a_judges_reply_with_no_verdict_is_an_error_and_is_kept() {
         REPLIES.iter().map(|raw| json!({ "verdict": "ERROR", "evidence": raw })).collect::<Value>()
     );
 }
+
+#[test]
+fn a_judge_that_was_cut_off_is_reported_though_another_check_failed() {
+    let app = Server::new(|_| super::output("wrong"));
+    let choice = json!({ "message": { "content": "Fine. PASS" }, "finish_reason": "length" });
+    let grader = Server::new(move |_| reply(json!({ "choices": [choice] })));
+    let project = shop(&(app.target() + &judge(&grader, "Polite?")), cases(1));
+    let ran = project.run(&["run", "--check", "exact, judge:tone"]);
+    super::assert_says(ran.stderr, "in case c1: the judge gave no verdict (stopped by `length`)");
+}

@@ -30,7 +30,7 @@ fn the_form_shows_the_command_and_the_estimate_before_anything_starts() {
     assert_shows(&ui, &["flipside rerun new --only broken --model small --repeats 3", "3 app calls"]);
     assert_eq!(app.calls(), 8);
     ui.press("enter");
-    assert_shows(&ui, &["3 of 3 · 1 broken"]);
+    assert_shows(&ui, &["3 of 3 · 1 broken", "These cases were picked from new"]);
     assert_has(
         &app.bodies()[10],
         json!({ "case_id": "c1", "candidate": { "model": "small-1", "prompt_version": "v2" } }),

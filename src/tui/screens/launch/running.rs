@@ -69,7 +69,11 @@ impl Running {
             Some(Err(error)) => return error_lines(error),
             Some(Ok(ran)) => match present::running::stopped(ran) {
                 Some(why) => lines(&why, Role::Warning),
-                None => document_lines(&present::gate::verdict_in_words(&ran.comparison)),
+                None => {
+                    let caveat = present::running::caveat(ran.comparison.candidate.meta());
+                    let verdict = document_lines(&present::gate::verdict_in_words(&ran.comparison));
+                    caveat.iter().flat_map(|words| lines(words, Role::Warning)).chain(verdict).collect()
+                }
             },
         };
         let counts =

@@ -15,7 +15,9 @@ ALTERNATIVES = BENCHES / "alternatives"
 
 def jobs(folder: Path, url: str) -> list[Job]:
     """Each tool sends the same cases, checks that the answer contains the expected text, and stores the run."""
-    cases = [{"case_id": f"c{n}", "input": f"Where is order {n}? " * 8, "expected": f"order {n}?"} for n in range(CASES)]
+    cases = [
+        {"case_id": f"c{n}", "input": f"Where is order {n}? " * 8, "expected": f"order {n}?"} for n in range(CASES)
+    ]
     listed, settings, config = folder / "cases.jsonl", folder / "flipside.toml", folder / "promptfoo.json"
     listed.write_text("".join(json.dumps(case) + "\n" for case in cases))
     settings.write_text(f'[apps.shop]\ntarget = {{ url = "{url}" }}\nchecks = [{{ type = "contains" }}]\n')
@@ -23,8 +25,12 @@ def jobs(folder: Path, url: str) -> list[Job]:
     call(*flipside, "import", "--kind", "cases", listed)
 
     request = {"url": url, "method": "POST", "body": {"input": "{{prompt}}"}, "transformResponse": "json.output"}
-    tests = [{"vars": {"q": case["input"]}, "assert": [{"type": "contains", "value": case["expected"]}]} for case in cases]
-    config.write_text(json.dumps({"prompts": ["{{q}}"], "providers": [{"id": "http", "config": request}], "tests": tests}))
+    tests = [
+        {"vars": {"q": case["input"]}, "assert": [{"type": "contains", "value": case["expected"]}]} for case in cases
+    ]
+    config.write_text(
+        json.dumps({"prompts": ["{{q}}"], "providers": [{"id": "http", "config": request}], "tests": tests})
+    )
     quiet = ["--no-cache", "--no-table", "--no-progress-bar"]
     return [
         Job("Flipside", [*flipside, "run", "--no-cache", "--json"]),

@@ -25,6 +25,7 @@ def jobs(folder: Path, url: str) -> list[Job]:
     call(*flipside, "import", "--kind", "cases", listed)
 
     request = {"url": url, "method": "POST", "body": {"input": "{{prompt}}"}, "transformResponse": "json.output"}
+    request["headers"] = {"Content-Type": "application/json"}
     tests = [
         {"vars": {"q": case["input"]}, "assert": [{"type": "contains", "value": case["expected"]}]} for case in cases
     ]

@@ -8,6 +8,7 @@ pub mod error;
 pub mod export;
 pub mod http;
 pub mod import;
+pub mod langfuse;
 pub mod mcp;
 pub mod model;
 pub mod net;

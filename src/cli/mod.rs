@@ -12,6 +12,7 @@ mod inspect;
 mod interrupt;
 mod judge;
 pub mod manual;
+mod langfuse;
 mod online;
 mod open;
 mod print;
@@ -82,6 +83,8 @@ enum Command {
     #[command(flatten)]
     Sync(sync::Command),
     #[command(flatten)]
+    Langfuse(langfuse::Command),
+    #[command(flatten)]
     Upkeep(upkeep::Command),
     #[command(flatten)]
     Manual(manual::Command),
@@ -124,6 +127,7 @@ fn run() -> Result<Exit> {
         Command::Serve(command) => command.run(&context),
         Command::Sync(command) => command.run(&context),
         Command::Manual(command) => command.run(),
+        Command::Langfuse(command) => command.run(&context),
         Command::Upkeep(command) => command.run(&context),
     }?;
     if context.owes_an_export() { Err(export::refusal(name)) } else { Ok(exit) }

@@ -9,6 +9,7 @@ pub mod gate;
 pub mod golden;
 pub mod harness;
 pub mod judges;
+pub mod langfuse;
 pub mod numbers;
 pub mod online;
 pub mod overview;

@@ -13,6 +13,7 @@ pub mod golden;
 pub mod import;
 pub mod judges;
 mod lake;
+pub mod langfuse;
 mod loaded;
 pub mod online;
 pub mod opening;

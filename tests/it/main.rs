@@ -8,6 +8,7 @@ mod gate;
 mod golden;
 mod http;
 mod import;
+mod langfuse;
 mod masking;
 mod runner;
 mod online;

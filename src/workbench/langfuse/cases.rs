@@ -1,0 +1,141 @@
+//! A dataset and an app's golden set.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::item;
+use crate::{
+    Error, Result,
+    langfuse::{DatasetItem, Langfuse, Status},
+    model::{GoldenCase, Name, NameSet, Split},
+    workbench::{
+        Workbench,
+        golden::{
+            change::{GoldenChange, replace_cases},
+            heads,
+        },
+    },
+};
+
+#[derive(Debug, Serialize)]
+pub struct PulledCases {
+    #[serde(flatten)]
+    pub change: GoldenChange,
+    /// Cases that the dataset lacks, and that were kept.
+    pub only_here: Vec<Name>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Pushing {
+    /// Archives the items that the golden set lacks.
+    pub prune: bool,
+    pub dry_run: bool,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct PushedCases {
+    pub dataset: String,
+    pub dataset_version: String,
+    pub dry_run: bool,
+    pub added: Vec<Name>,
+    pub changed: Vec<Name>,
+    pub archived: Vec<String>,
+    pub unchanged: usize,
+    /// Items that the golden set lacks, and that were left active.
+    pub only_there: Vec<String>,
+}
+
+impl Workbench {
+    /// With `prune`, the cases that the dataset lacks are retired.
+    pub fn pull_dataset(&self, from: &Langfuse, name: &str, app: &str, prune: bool) -> Result<PulledCases> {
+        let mut items = from.dataset_items(&from.existing_dataset(name)?)?;
+        items.retain(|item| item.status == Status::Active);
+        if items.is_empty() {
+            return Err(Error::new(format!("the dataset `{name}` has no active items"))
+                .hint("Add some in Langfuse, or with `flipside langfuse push cases`. Nothing was changed."));
+        }
+        if heads(&self.golden_versions(app)?).len() > 1 {
+            self.merge_golden_versions(app)?;
+        }
+        self.store.write(|transaction| {
+            let (known, heldout) = (self.latest_golden_set(app)?.unwrap_or_default(), self.heldout_ids(app)?);
+            let pull = |item: &DatasetItem| pulled(item, known.case(item::case_id(&item.id)), &heldout);
+            let mut cases = items.iter().map(pull).collect::<Result<Vec<_>>>()?;
+            let there: NameSet = cases.iter().map(|case| case.case_id).collect();
+            let kept = known.cases.iter().filter(|case| !prune && !there.contains(&case.case_id));
+            let only_here = kept.clone().map(|case| case.case_id).collect();
+            cases.extend(kept.cloned());
+            let change = replace_cases(transaction, app, cases, &format!("Pulled {name} from Langfuse"))?;
+            Ok(PulledCases { change, only_here })
+        })
+    }
+
+    pub fn push_cases(&self, to: &Langfuse, name: &str, app: &str, how: Pushing) -> Result<PushedCases> {
+        let set = self.golden_set(app, None)?;
+        let dataset = to.dataset(name)?;
+        let items = dataset.as_ref().map(|dataset| to.dataset_items(dataset)).transpose()?;
+        // Of two items for one case, the active one comes later and stays.
+        let items = items.into_iter().flatten().sorted_by_key(|item| item.status == Status::Active);
+        let mut items: BTreeMap<String, DatasetItem> =
+            items.map(|item| (item::case_id(&item.id).to_owned(), item)).collect();
+        let mut pushed = PushedCases {
+            dataset: name.into(),
+            dataset_version: set.id().into(),
+            dry_run: how.dry_run,
+            ..PushedCases::default()
+        };
+        let mut differing = Vec::new();
+        for case in &set.cases {
+            let earlier = items.remove(case.case_id.as_str());
+            match &earlier {
+                Some(item) if holds(item, case) => {
+                    pushed.unchanged += 1;
+                    continue;
+                }
+                Some(_) => pushed.changed.push(case.case_id),
+                None => pushed.added.push(case.case_id),
+            }
+            differing.push((case, earlier));
+        }
+        items.retain(|_, item| item.status == Status::Active);
+        let others = if how.prune { &mut pushed.archived } else { &mut pushed.only_there };
+        others.extend(items.keys().cloned());
+        if !how.dry_run {
+            let dataset = dataset.map_or_else(|| to.create_dataset(name), Ok)?;
+            let new = differing.iter().map(|(case, earlier)| item::of_case(case, &dataset, earlier.as_ref()));
+            let archived =
+                items.into_values().filter(|_| how.prune).map(|one| Ok(item::archived(one, &dataset)));
+            to.put_items(&new.chain(archived).collect::<Result<Vec<_>>>()?)?;
+        }
+        Ok(pushed)
+    }
+}
+
+/// What the item does not state stays as it is, and a held-out case stays held out.
+fn pulled(item: &DatasetItem, known: Option<&GoldenCase>, heldout: &NameSet) -> Result<GoldenCase> {
+    let mut case = item::to_case(item)?;
+    if let Some(known) = known {
+        case = item::spelled_as(known, case);
+        if !item::has_own_fields(item) {
+            case = GoldenCase {
+                input: case.input,
+                expected: case.expected,
+                metadata: case.metadata,
+                split: case.split.max(known.split),
+                tags: known.tags.iter().copied().chain(case.tags).collect(),
+                ..known.clone()
+            };
+        }
+    }
+    if heldout.contains(&case.case_id) {
+        case.split = Split::Heldout;
+    }
+    Ok(case)
+}
+
+fn holds(item: &DatasetItem, case: &GoldenCase) -> bool {
+    item.status == Status::Active
+        && item::to_case(item).is_ok_and(|theirs| item::spelled_as(case, theirs) == *case)
+}

@@ -112,7 +112,7 @@ fn for_scores(flag: Arg) -> Arg {
             flag.value_name("SCORE,…").help("The scores that count [default: all]").help_heading(None)
         }
         "pass_at" => flag.help_heading(None),
-        _ if flag.get_help_heading().is_some() => flag.hide(true),
+        _ if flag.get_help_heading().is_some() => flag.hide(true).help_heading(None),
         _ => flag,
     }
 }

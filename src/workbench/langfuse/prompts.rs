@@ -65,7 +65,9 @@ impl Workbench {
     pub fn pull_prompt(&self, from: &Langfuse, name: &str, app: &str, adopt: bool) -> Result<PulledPrompt> {
         check_name("app", app)?;
         let versions = from.prompt_versions(name)?;
-        let newest = versions.last().ok_or_else(|| absent("prompt", name))?;
+        if versions.is_empty() {
+            return Err(absent("prompt", name));
+        }
         let live = versions.iter().find(|one| one.has_label(PRODUCTION));
         let before = self.prompt_history(app)?;
         if adopt {
@@ -93,8 +95,8 @@ impl Workbench {
             let history = self.prompt_history(app)?;
             let new = new_prompt(version, name, app, &history);
             let outcome = match stored(&history, version) {
-                Some(_) if version.version == newest.version => self.record_prompt(new),
-                Some(known) => Ok(known.clone()),
+                // This pull has stored it already, and it still takes its turn as `latest`.
+                Some(_) => self.record_prompt(new),
                 None => self.push_prompt(new, Audience::Person),
             };
             match outcome {

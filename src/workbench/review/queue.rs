@@ -139,11 +139,10 @@ impl Workbench {
     ) -> Result<(Vec<Item>, bool)> {
         let snapshot = self.store.snapshot()?;
         let scope = Scope { app: app.map(Into::into), ..Scope::default() };
-        let (mut asked, mut found_before) = (limit.saturating_add(limit / 4 + 1), 0);
+        let mut asked = limit.saturating_add(limit / 4 + 1);
         loop {
             let traces = snapshot.suspect_traces(&scope, asked)?;
-            // A few that were asked for are dropped, such as those that passed when scored again.
-            let more = traces.len() > std::mem::replace(&mut found_before, traces.len()).max(asked / 8);
+            let more = traces.len() >= asked;
             let mut items = traces.into_iter().map(Item::from).collect_vec();
             if let Some(beyond) = items.iter().positions(&counts).nth(limit) {
                 items.truncate(beyond);

@@ -257,7 +257,7 @@ impl Screen for Review {
     }
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, _: &Context) {
-        if self.load.draw_error(area, buffer) {
+        if self.load.draw_error(area, buffer) || !self.has_begun {
             return;
         }
         let counts = present::review::counts(self.statuses().map(|(_, status)| status));

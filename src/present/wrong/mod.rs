@@ -1,26 +1,26 @@
-//! Confident wrong answers, their causes and their fixes, as words and tables.
+//! Confident wrong answers and their causes, as words and tables.
 
+mod fix;
+mod reproduction;
+
+pub use fix::{fixed, left_out};
 use itertools::Itertools;
+pub use reproduction::{finding, reproduced};
 use serde::Serialize;
 
 use super::{
-    Document, Layout, golden, numbers,
-    text::{cut, plural, some_of},
+    Document, Layout, numbers,
+    text::{cut, plural},
 };
 use crate::{
     analysis::wrong::{
         cause::Evidence,
         groups::Group,
         item::{Item, ItemScore},
-        reproduction::Finding,
     },
     model::{Cause, Cell, Table, Time, Tone},
     stats::Rate,
-    workbench::review::{
-        fix::{Fix, Obstacle},
-        reproduce::{Reproduction, Rerun},
-        wrong::{CauseTotal, Wrong, WrongItem},
-    },
+    workbench::review::wrong::{CauseTotal, Wrong, WrongItem},
 };
 
 const QUOTE_CELLS: usize = 60;
@@ -274,91 +274,4 @@ pub fn localised(wrong: &WrongItem) -> Document {
     ];
     let table = Table::new("Answer", &["target", "input", "output", "expected", "context", "failed"], [row]);
     Document::default().sentence(cause(wrong)).table(table, Layout::Records)
-}
-
-pub fn finding(found: &Reproduction) -> Document {
-    let (meaning, tone) = match found.finding {
-        Finding::Systematic => {
-            ("The fault is in the prompt, the model or the context, and not in chance.", Tone::Bad)
-        }
-        Finding::Sampling => ("The app can get it right, and does not do so reliably.", Tone::Warning),
-        Finding::NotReproduced => {
-            ("It is rare, or something that the app reads has changed since.", Tone::Good)
-        }
-        Finding::Inconclusive => {
-            ("Some attempts gave an error, or an answer that nothing could score.", Tone::Warning)
-        }
-    };
-    let name = <&str>::from(found.finding).replace('_', " ");
-    let unchecked = "No check applies, so the same answer counts as wrong, and one that holds the expected value as right.";
-    Document::default()
-        .heading(format!("Wrong {} of {}: {name}", found.wrong, plural(found.times, "time")), Some(tone))
-        .sentence(meaning)
-        .sentences((!found.is_checked).then(|| unchecked.into()), Some(Tone::Quiet))
-}
-
-pub fn reproduced(found: &Reproduction) -> Document {
-    let row = |(index, answer): (usize, &Rerun)| {
-        vec![
-            (index + 1).into(),
-            answer.outcome.into(),
-            answer.output.as_ref().into(),
-            answer.reason.as_ref().into(),
-        ]
-    };
-    let table = Table::new(
-        "Answers",
-        &["attempt", "outcome", "output", "reason"],
-        found.answers.iter().enumerate().map(row),
-    );
-    finding(found).table(table, Layout::Section(usize::MAX))
-}
-
-pub fn obstacle(obstacle: Obstacle) -> &'static str {
-    match obstacle {
-        Obstacle::NotStored => "the workspace does not hold the text",
-        Obstacle::NoInput => "there is no input",
-        Obstacle::Duplicate => "the set has a case with the same input and context",
-        Obstacle::NoExpected => "nothing says what the right answer is",
-        Obstacle::WrongExpected => "the expected value is at fault, and needs the right one",
-    }
-}
-
-/// What was left out of a fix, a sentence for each reason.
-pub fn left_out(fix: &Fix) -> impl Iterator<Item = String> {
-    let by_reason = fix.left_out.iter().map(|(id, why)| (obstacle(*why), id)).into_group_map();
-    by_reason.into_iter().sorted().map(|(why, ids)| format!("Left out {}: {why}.", some_of(&ids, 3)))
-}
-
-pub fn fixed(fix: &Fix) -> Document {
-    let outcome = match &fix.change {
-        Some(change) => golden::change(change),
-        None if !fix.cases.is_empty() => {
-            vec![format!("This would add or update {}.", plural(fix.cases.len(), "case"))]
-        }
-        None if fix.left_out.is_empty() => {
-            vec!["No case is proposed. A FAIL label or an override proposes one.".into()]
-        }
-        None => Vec::new(),
-    };
-    let lacks_expected = fix.left_out.iter().any(|(_, why)| why.is_about_expected());
-    let rows = fix.cases.iter().map(|case| {
-        vec![
-            case.target_id.as_ref().into(),
-            case.cause.as_ref().into(),
-            case.input.as_ref().into(),
-            case.expected.as_ref().into(),
-        ]
-    });
-    Document::default()
-        .sentences(outcome, None)
-        .sentences(left_out(fix), Some(Tone::Warning))
-        .sentences(
-            lacks_expected.then(|| "`flipside fix TARGET_ID --expected TEXT` gives the right answer.".into()),
-            None,
-        )
-        .table(
-            Table::new("Cases", &["target", "cause", "input", "expected"], rows),
-            Layout::Section(PRINTED_ITEMS),
-        )
 }

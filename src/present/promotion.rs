@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::{
     Document, Layout, gate,
     numbers::{self, percent},
+    prompts,
     text::plural,
 };
 use crate::{
@@ -31,7 +32,7 @@ impl From<Finding> for Cell {
 }
 
 /// Why a run ended the streak.
-pub fn fault(trial: &Trial, evidence: &Evidence) -> String {
+fn fault(trial: &Trial, evidence: &Evidence) -> String {
     let name = evidence.criterion.unwrap_or_default();
     match (trial.finding, trial.accuracy) {
         (Finding::BelowBar, Some(rate)) => {
@@ -93,7 +94,7 @@ fn runs_table(evidence: &Evidence) -> Table {
     Table::new(&format!("Runs{against}"), &columns, evidence.runs.iter().map(row))
 }
 
-fn with_evidence(document: Document, evidence: &Evidence, blockers: &[Blocker]) -> Document {
+fn with_standing(document: Document, evidence: &Evidence, blockers: &[Blocker]) -> Document {
     let target = evidence
         .criterion
         .map(|name| format!(" The target is `{name}`, at {} or more.", percent(evidence.rules.bar)));
@@ -105,11 +106,14 @@ fn with_evidence(document: Document, evidence: &Evidence, blockers: &[Blocker]) 
             target.unwrap_or_default()
         ))
         .sentences(blockers.iter().map(|one| blocker(one, evidence)), Some(Tone::Warning))
-        .table(runs_table(evidence), Layout::Section(usize::MAX))
+}
+
+fn with_tables(document: Document, evidence: &Evidence) -> Document {
+    document.table(runs_table(evidence), Layout::Section(usize::MAX))
         .table(criteria_table(&evidence.criteria), Layout::Section(MOST_CRITERIA))
 }
 
-pub fn headline(status: &PromptStatus) -> (String, Option<Tone>) {
+fn headline(status: &PromptStatus) -> (String, Option<Tone>) {
     let version = &status.version.version;
     let live = status.production.as_ref().map_or("production", |live| &live.version);
     match (&status.blockers[..], &status.request) {
@@ -121,6 +125,19 @@ pub fn headline(status: &PromptStatus) -> (String, Option<Tone>) {
 }
 
 pub fn status(status: &PromptStatus) -> Document {
+    with_tables(standing(status), &status.evidence)
+}
+
+/// What a person approves: the status, with the diff from production.
+pub fn review(status: &PromptStatus) -> Document {
+    let document = match status.production.as_ref().filter(|live| live.hash != status.version.hash) {
+        Some(live) => prompts::with_diff(standing(status).sentence(""), live, &status.version),
+        None => standing(status),
+    };
+    with_tables(document, &status.evidence)
+}
+
+fn standing(status: &PromptStatus) -> Document {
     let (headline, tone) = headline(status);
     let document = Document::default().heading(headline, tone);
     if status.blockers == [Blocker::AlreadyInProduction] {
@@ -135,7 +152,7 @@ pub fn status(status: &PromptStatus) -> Document {
         let said = if request.note.is_empty() { ".".into() } else { format!(": {}", request.note) };
         format!("Requested by {} at {}{said}", request.author, numbers::time(request.at))
     };
-    with_evidence(
+    with_standing(
         document.sentences(status.request.as_ref().map(asked), None),
         &status.evidence,
         &status.blockers,
@@ -154,7 +171,7 @@ pub fn model_status(status: &ModelStatus) -> Document {
     let judged = (!judges.is_empty())
         .then(|| format!("These judges use it too, and would start uncalibrated: {}.", judges.join(", ")));
     status.apps.iter().fold(document.sentences(judged, Some(Tone::Warning)), |document, evidence| {
-        with_evidence(document.sentence("").heading(&evidence.app, None), evidence, &evidence.blockers())
+        with_tables(with_standing(document.sentence("").heading(&evidence.app, None), evidence, &evidence.blockers()), evidence)
     })
 }
 

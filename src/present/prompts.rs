@@ -9,7 +9,7 @@ use similar::TextDiff;
 use super::Document;
 use crate::{
     analysis::prompts::PromptHistory,
-    model::{Cell, PromptVersion, Table, Time, Tone},
+    model::{Cell, Promotion, PromptVersion, Table, Time, Tone},
     workbench::promotion::{Moved, PromptFile},
 };
 
@@ -94,4 +94,8 @@ pub fn moved(moved: &Moved) -> String {
         None => String::new(),
     };
     format!("{} of {} is in production{instead}.{file}", to.version, to.app)
+}
+
+pub fn rejected(rejection: &Promotion) -> String {
+    format!("{} no longer awaits approval.", rejection.candidate)
 }

@@ -114,20 +114,18 @@ impl Command {
             }
             Self::Promote { candidate, yes } => {
                 let status = status(candidate)?;
-                let (evidence, version) = (present::promotion::status(&status), &status.version.version);
-                let Some(live) = status.production.as_ref().filter(|_| status.blockers.is_empty()) else {
-                    review(&evidence);
-                    return Err(Error::new(format!("{version} was not promoted")).hint(format!(
-                        "`flipside run --app {app} --prompt {version} --mode full --no-cache` makes a fresh full run."
-                    )));
-                };
-                review(&present::prompts::with_diff(evidence.sentence(""), live, &status.version));
+                let version = &status.version.version;
+                review(&present::promotion::review(&status));
+                if !status.blockers.is_empty() {
+                    let run = format!("flipside run --app {app} --prompt {version} --mode full --no-cache");
+                    return Err(Error::new(format!("{version} was not promoted")).hint(format!("`{run}` makes a fresh full run.")));
+                }
                 confirm(context, &format!("Put {version} in production?"), yes)?;
                 moved(context, &workbench.approve_promotion(&status, &default_labeller())?)
             }
             Self::Reject { note } => {
                 let rejection = workbench.reject_promotion(app, &note, &default_labeller())?;
-                let sentence = format!("{} no longer awaits approval.", rejection.candidate);
+                let sentence = present::prompts::rejected(&rejection);
                 context.print(&rejection, || Document::default().sentence(sentence))
             }
             Self::Rollback { version } => {
@@ -138,7 +136,7 @@ impl Command {
 }
 
 fn list(context: &Context, app: &str) -> Result<Exit> {
-    let history = context.workbench.prompt_history(app)?;
+    let history = context.workbench.prompts_with_file(app)?;
     let awaited = context.workbench.pending_promotion(app)?.and_then(|request| request.hash);
     let listings = history.versions.iter().rev().map(|one| Listing::of(one, &history)).collect_vec();
     context.answer(&listings, || match listings.len() {

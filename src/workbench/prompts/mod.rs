@@ -31,6 +31,14 @@ impl Workbench {
         self.store.snapshot()?.prompt_history(app)
     }
 
+    /// With the app's prompt file as the newest version, if its text is not stored.
+    pub fn prompts_with_file(&self, app: &str) -> Result<PromptHistory> {
+        let mut history = self.prompt_history(app)?;
+        let unstored = self.prompt_file(app, &history)?.filter(|file| history.with_hash(&file.hash).is_none());
+        history.versions.extend(unstored);
+        Ok(history)
+    }
+
     /// By name, label or hash. Until the first push, both labels mean the app's prompt file.
     pub fn prompt(&self, app: &str, which: &str) -> Result<PromptVersion> {
         let history = self.prompt_history(app)?;

@@ -82,3 +82,13 @@ spark: debug $(SPARK)/bin/pyspark
 
 test-api: build
 	scripts/test-api $(TARGET)/release/flipside "$(CACHE)"
+.PHONY: test-mcp
+MCP := $(CACHE)/mcp-2.4.1
+
+$(MCP)/bin/mcp:
+	python3 -m venv $(MCP)
+	$(MCP)/bin/pip install --quiet mcp==2.4.1
+
+# The official Python MCP client drives the prompt loop on the demo.
+test-mcp: debug $(MCP)/bin/mcp
+	$(MCP)/bin/python scripts/check_mcp.py $(TARGET)/debug/flipside

@@ -109,7 +109,8 @@ fn with_standing(document: Document, evidence: &Evidence, blockers: &[Blocker]) 
 }
 
 fn with_tables(document: Document, evidence: &Evidence) -> Document {
-    document.table(runs_table(evidence), Layout::Section(usize::MAX))
+    document
+        .table(runs_table(evidence), Layout::Section(usize::MAX))
         .table(criteria_table(&evidence.criteria), Layout::Section(MOST_CRITERIA))
 }
 
@@ -171,7 +172,10 @@ pub fn model_status(status: &ModelStatus) -> Document {
     let judged = (!judges.is_empty())
         .then(|| format!("These judges use it too, and would start uncalibrated: {}.", judges.join(", ")));
     status.apps.iter().fold(document.sentences(judged, Some(Tone::Warning)), |document, evidence| {
-        with_tables(with_standing(document.sentence("").heading(&evidence.app, None), evidence, &evidence.blockers()), evidence)
+        with_tables(
+            with_standing(document.sentence("").heading(&evidence.app, None), evidence, &evidence.blockers()),
+            evidence,
+        )
     })
 }
 

@@ -35,6 +35,7 @@ pub(super) const VIEWS: &[Keymap] = &[
     Keymap::popup::<screens::Launch>(),
     Keymap::popup::<screens::Running>(),
     Keymap::popup::<screens::Flaky>(),
+    Keymap::of::<screens::Prompts>(),
     Keymap::popup::<popups::Picker>(),
     Keymap::popup::<popups::Confirm>(),
     Keymap::popup::<popups::Ask>(),
@@ -50,6 +51,7 @@ const FEATURES: &[Action<Subject>] = &[
     Action::new("I", "Copy the ids of the marked cases, or of the selected one", screens::copy_ids).unless(Subject::lacks_case),
     Action::new("L", "Label the marked cases, or the selected one", screens::label_case).unless(Subject::lacks_case),
     Action::new("O", "Override a field of the selected case, as an operator", screens::override_case).unless(Subject::lacks_case),
+    Action::new("P", "Edit, run and promote the prompts of this app", screens::open_prompts),
     Action::new("e", "Export this table, or the whole report", popups::Export::open).hint("export"),
     Action::new("E", "Copy this table as cells for a spreadsheet", popups::Export::copy),
 ];

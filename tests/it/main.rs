@@ -13,6 +13,7 @@ mod masking;
 mod runner;
 mod online;
 mod review;
+mod prompts;
 mod store;
 pub mod support;
 mod sync;

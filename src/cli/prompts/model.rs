@@ -1,12 +1,11 @@
 use clap::{Args, Subcommand};
-use itertools::Itertools;
 use serde_json::json;
 
 use super::{confirm, review};
 use crate::{
     Error, Result,
     cli::{Context, Exit},
-    model::Table,
+    model::{Cell, Table},
     present::{
         Document,
         promotion::{model_status, model_status_json},
@@ -66,16 +65,30 @@ impl Command {
 }
 
 fn list(context: &Context) -> Result<Exit> {
-    let models = context.workbench.config().models.iter();
-    let entries = models
-        .map(|(name, entry)| (name, &entry.model, context.workbench.users_of_model(name)))
-        .collect_vec();
-    let answer = entries.iter().map(|(name, model, (apps, judges))| json!({ "name": name, "model": model, "apps": apps, "judges": judges }));
-    let rows = entries.iter().map(|(name, model, (apps, judges))| {
-        vec![(*name).into(), (*model).into(), apps.join(", ").into(), judges.join(", ").into()]
-    });
-    context.answer(&answer.collect_vec(), || match entries.len() {
+    let (mut answer, mut rows) = (Vec::new(), Vec::new());
+    for (name, entry) in &context.workbench.config().models {
+        let (apps, judges) = context.workbench.users_of_model(name);
+        let provider = json!(entry.provider);
+        let [price_in, price_out] = [entry.price_in, entry.price_out].map(|price| price.map(|usd| usd.0));
+        answer.push(json!({
+            "name": name, "provider": provider, "model": entry.model, "price_in": price_in, "price_out": price_out,
+            "apps": apps, "judges": judges,
+        }));
+        rows.push(vec![
+            name.into(),
+            provider.as_str().into(),
+            (&entry.model).into(),
+            price_in.map(Cell::Usd).into(),
+            price_out.map(Cell::Usd).into(),
+            [apps, judges].concat().join(", ").into(),
+        ]);
+    }
+    context.answer(&answer, || match rows.len() {
         0 => Document::default().sentence("The registry is empty. Add [models.NAME] to flipside.toml."),
-        _ => Document::of(Table::new("Models", &["name", "model", "apps", "judges"], rows)),
+        _ => Document::of(Table::new(
+            "Models",
+            &["name", "provider", "model", "1M in", "1M out", "used by"],
+            rows,
+        )),
     })
 }

@@ -118,7 +118,8 @@ impl Command {
                 review(&present::promotion::review(&status));
                 if !status.blockers.is_empty() {
                     let run = format!("flipside run --app {app} --prompt {version} --mode full --no-cache");
-                    return Err(Error::new(format!("{version} was not promoted")).hint(format!("`{run}` makes a fresh full run.")));
+                    return Err(Error::new(format!("{version} was not promoted"))
+                        .hint(format!("`{run}` makes a fresh full run.")));
                 }
                 confirm(context, &format!("Put {version} in production?"), yes)?;
                 moved(context, &workbench.approve_promotion(&status, &default_labeller())?)

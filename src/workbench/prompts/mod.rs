@@ -34,7 +34,8 @@ impl Workbench {
     /// With the app's prompt file as the newest version, if its text is not stored.
     pub fn prompts_with_file(&self, app: &str) -> Result<PromptHistory> {
         let mut history = self.prompt_history(app)?;
-        let unstored = self.prompt_file(app, &history)?.filter(|file| history.with_hash(&file.hash).is_none());
+        let unstored =
+            self.prompt_file(app, &history)?.filter(|file| history.with_hash(&file.hash).is_none());
         history.versions.extend(unstored);
         Ok(history)
     }

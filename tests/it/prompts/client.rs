@@ -22,7 +22,12 @@ impl Client {
     fn start(project: &Project, flags: &[&str], meta: Option<Value>) -> Self {
         let mut command = project.command(&[&["mcp"], flags].concat());
         let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        Self { replies: BufReader::new(server.stdout.take().unwrap()), server, meta, transcript: String::new() }
+        Self {
+            replies: BufReader::new(server.stdout.take().unwrap()),
+            server,
+            meta,
+            transcript: String::new(),
+        }
     }
 
     pub fn stateless(project: &Project, flags: &[&str]) -> Self {
@@ -49,7 +54,9 @@ impl Client {
     #[track_caller]
     pub fn request(&mut self, method: &str, mut params: Value) -> Value {
         self.meta.iter().for_each(|meta| params["_meta"] = meta.clone());
-        self.send(&json!({ "jsonrpc": "2.0", "id": self.transcript.len(), "method": method, "params": params }));
+        self.send(
+            &json!({ "jsonrpc": "2.0", "id": self.transcript.len(), "method": method, "params": params }),
+        );
         let mut line = String::new();
         self.replies.read_line(&mut line).unwrap();
         self.transcript += &line;

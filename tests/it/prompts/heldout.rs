@@ -13,7 +13,11 @@ fn import_chatty_run(project: &Project, run_id: &str, app: &str, id: fn(usize) -
             "criterion": "schedule", "verdict": "FAIL", "expected": { "day": text }, "actual": { "night": text },
             "reason": text, "evidence": text,
         })];
-        scores.extend(is_heldout.then(|| json!({ "criterion": "own", "verdict": "FAIL", "expected": SECRET, "actual": "no" })));
+        scores.extend(
+            is_heldout.then(
+                || json!({ "criterion": "own", "verdict": "FAIL", "expected": SECRET, "actual": "no" }),
+            ),
+        );
         json!({
             "app": app, "case_id": id(number), "input": text, "context": text, "expected": text, "output": text,
             "reasoning": text, "trace_id": text, "remark": text, "error": (number < 2).then_some(&text), "scores": scores,
@@ -41,12 +45,20 @@ fn reports_failures_and_comparisons_count_them_and_show_no_text() {
     for (run, shown) in [("chatty", 32), ("other-ids", 0), ("other-app", 32)] {
         assert_eq!(agent.call("get_report", json!({ "run": run }))["cases"], 40);
         agent.call("compare_runs", json!({ "run": run, "baseline": "chatty" }));
-        let failures = agent.call("get_failures", json!({ "run": run, "criterion": "schedule", "limit": 200 }));
+        let failures =
+            agent.call("get_failures", json!({ "run": run, "criterion": "schedule", "limit": 200 }));
         assert_has(&failures, json!({ "total": shown, "withheld": 40 - shown }));
-        assert_has(&agent.call("get_failures", json!({ "run": run, "criterion": "own" })), json!({ "items": [], "withheld": 8 }));
+        assert_has(
+            &agent.call("get_failures", json!({ "run": run, "criterion": "own" })),
+            json!({ "items": [], "withheld": 8 }),
+        );
     }
-    let second = agent.call("get_failures", json!({ "run": "chatty", "criterion": "schedule", "offset": 1, "limit": 1 }));
-    assert_has(&second["items"][0]["diff"], json!([{ "kind": "missing", "path": "day", "expected": said(2) }, { "kind": "extra" }]));
+    let second = agent
+        .call("get_failures", json!({ "run": "chatty", "criterion": "schedule", "offset": 1, "limit": 1 }));
+    assert_has(
+        &second["items"][0]["diff"],
+        json!([{ "kind": "missing", "path": "day", "expected": said(2) }, { "kind": "extra" }]),
+    );
     assert_discreet(&agent);
 }
 
@@ -54,23 +66,42 @@ fn reports_failures_and_comparisons_count_them_and_show_no_text() {
 fn sql_has_their_verdicts_and_no_way_to_their_text() {
     let project = vetting();
     import_chatty_run(&project, "chatty", "vetting", |number| format!("call-{number:02}"));
-    project.write_jsonl("traces.jsonl", [json!({ "trace_id": "t1", "input": said(5), "output": "no", "thumbs_down": true })]);
+    project.write_jsonl(
+        "traces.jsonl",
+        [json!({ "trace_id": "t1", "input": said(5), "output": "no", "thumbs_down": true })],
+    );
     project.json(&["import", "traces.jsonl", "--kind", "traces"]);
     let mut agent = Client::stateless(&project, &[]);
-    let mut query = |sql: &str| agent.try_call("sql", json!({ "sql": sql })).map(|reply| reply["rows"].clone());
+    let mut query =
+        |sql: &str| agent.try_call("sql", json!({ "sql": sql })).map(|reply| reply["rows"].clone());
 
-    let counts = "SELECT count(*), count(input), count(*) FILTER (withheld) FROM results WHERE run_id = 'chatty'";
+    let counts =
+        "SELECT count(*), count(input), count(*) FILTER (withheld) FROM results WHERE run_id = 'chatty'";
     assert_eq!(query(counts).unwrap(), json!([[40, 32, 8]]));
     let tables = ["criteria", "golden_cases", "results", "runs", "scores"];
-    assert_eq!(query("SELECT DISTINCT table_name FROM duckdb_columns() WHERE NOT internal ORDER BY 1").unwrap(), json!(tables.map(|name| [name])));
+    assert_eq!(
+        query("SELECT DISTINCT table_name FROM duckdb_columns() WHERE NOT internal ORDER BY 1").unwrap(),
+        json!(tables.map(|name| [name]))
+    );
     for table in tables {
-        let found = |word: &str| format!("SELECT count(*) > 0 FROM {table} t WHERE t::VARCHAR LIKE '%{word}%'");
-        assert_eq!((query(&found("vetting")).unwrap(), query(&found(SECRET)).unwrap()), (json!([[true]]), json!([[false]])));
+        let found =
+            |word: &str| format!("SELECT count(*) > 0 FROM {table} t WHERE t::VARCHAR LIKE '%{word}%'");
+        assert_eq!(
+            (query(&found("vetting")).unwrap(), query(&found(SECRET)).unwrap()),
+            (json!([[true]]), json!([[false]]))
+        );
         query(&format!("SELECT stats(COLUMNS(*)) FROM {table} LIMIT 1")).unwrap();
     }
-    assert_says(&query("SELECT input::INT FROM results WHERE case_id IN ('call-05', 'call-06')").unwrap_err(), &[&said(6)]);
+    assert_says(
+        &query("SELECT input::INT FROM results WHERE case_id IN ('call-05', 'call-06')").unwrap_err(),
+        &[&said(6)],
+    );
 
-    let data = project.files(".flipside").into_iter().find(|path| path.to_string_lossy().ends_with("golden_cases.parquet")).unwrap();
+    let data = project
+        .files(".flipside")
+        .into_iter()
+        .find(|path| path.to_string_lossy().ends_with("golden_cases.parquet"))
+        .unwrap();
     for source in [
         "stored_results".into(),
         "stored_golden_cases".into(),
@@ -97,7 +128,10 @@ fn prompts_diffs_notes_and_refusals_leave_their_passages_out() {
     assert_eq!(text, format!("{LIVE}Example: [held-out text withheld].\n"));
     assert_says(&agent.refusal("push_prompt", json!({ "text": text, "note": "" })), &["Leave it out"]);
     agent.call("push_prompt", json!({ "text": GOOD, "note": "" }));
-    assert_says(agent.call("get_prompt", json!({ "version": "v2", "diff_from": "v1" }))["text"].as_str().unwrap(), &["-Example: [held-out"]);
+    assert_says(
+        agent.call("get_prompt", json!({ "version": "v2", "diff_from": "v1" }))["text"].as_str().unwrap(),
+        &["-Example: [held-out"],
+    );
     agent.call("list_prompts", json!({}));
     let guess = json!({ "text": format!("{LIVE}{}", said(25)), "note": "" });
     assert_says(&agent.refusal("push_prompt", guess), &["line 2 quotes a held-out case"]);

@@ -15,7 +15,10 @@ fn a_name_moves_to_a_model_with_clean_runs_and_the_rest_of_the_file_stays() {
     assert_eq!(fs::read_to_string(project.path("flipside.toml")).unwrap(), CONFIG);
 
     assert_eq!(promote("next").code, 0);
-    let (was, is) = ("\"large-1\"  # pinned\nmax_tokens = 100", "\"large-2\"  # pinned\nparameters = { temperature = 0 }");
+    let (was, is) = (
+        "\"large-1\"  # pinned\nmax_tokens = 100",
+        "\"large-2\"  # pinned\nparameters = { temperature = 0 }",
+    );
     assert_eq!(fs::read_to_string(project.path("flipside.toml")).unwrap(), CONFIG.replace(was, is));
     assert_says(&promote("next").stderr, &["already"]);
 }
@@ -24,8 +27,12 @@ fn a_name_moves_to_a_model_with_clean_runs_and_the_rest_of_the_file_stays() {
 fn every_app_on_the_name_needs_its_own_evidence() {
     let project = vetting();
     (0..3).for_each(|_| drop(run(&project, &["--model", "next"])));
-    project.write("flipside.toml", format!("{CONFIG}\n[apps.helpdesk]\ntarget = {{ model = \"assessor\" }}\n"));
+    project
+        .write("flipside.toml", format!("{CONFIG}\n[apps.helpdesk]\ntarget = {{ model = \"assessor\" }}\n"));
     let apps = json!([{ "app": "helpdesk", "promotable": false }, { "app": "vetting", "promotable": true }]);
-    crate::support::assert_has(&project.json(&["model", "status", "assessor", "next"]), json!({ "promotable": false, "apps": apps }));
+    crate::support::assert_has(
+        &project.json(&["model", "status", "assessor", "next"]),
+        json!({ "promotable": false, "apps": apps }),
+    );
     assert_says(&project.error(&["model", "status", "weak", "next"]), &["no app runs on `weak`"]);
 }

@@ -15,16 +15,25 @@ fn three_clean_runs_and_a_person_promote_a_version_and_a_rollback_undoes_it() {
     push(&project, GOOD, &[]);
     for streak in 0..3 {
         let blockers = json!([{ "kind": "too_few_clean_runs" }]);
-        assert_has(&status(&project), json!({ "streak": streak, "criterion": "transport", "blockers": blockers }));
+        assert_has(
+            &status(&project),
+            json!({ "streak": streak, "criterion": "transport", "blockers": blockers }),
+        );
         assert_says(&project.error(&["prompt", "promote", "--yes"]), &["v2 was not promoted"]);
         run(&project, &["--prompt", "v2"]);
     }
     let change = json!({ "criterion": "transport", "before": { "passed": 30 }, "after": { "passed": 40 }, "fixed": 10 });
-    assert_has(&status(&project), json!({ "promotable": true, "criteria": [change, { "criterion": "pay", "fixed": 0 }] }));
+    assert_has(
+        &status(&project),
+        json!({ "promotable": true, "criteria": [change, { "criterion": "pay", "fixed": 0 }] }),
+    );
     assert_says(&project.error(&["prompt", "promote"]), &["+A lift is BAD.", "a person must approve"]);
     assert_eq!(labelled(&project, "production"), "v1");
 
-    assert_has(&project.json(&["prompt", "promote", "--yes"]), json!({ "production": "v2", "replaced": "v1" }));
+    assert_has(
+        &project.json(&["prompt", "promote", "--yes"]),
+        json!({ "production": "v2", "replaced": "v1" }),
+    );
     assert_has(&project.json(&["prompt", "rollback"]), json!({ "production": "v1", "replaced": "v2" }));
     assert_says(&project.error(&["prompt", "rollback"]), &["no earlier prompt"]);
     push(&project, STRICT, &[]);
@@ -38,8 +47,14 @@ fn a_gain_on_the_target_does_not_excuse_another_criterion() {
     (0..3).for_each(|_| drop(run(&project, &["--prompt", "v2"])));
     let status = status(&project);
     assert_has(&status, json!({ "streak": 0, "promotable": false }));
-    assert_has(&status["runs"][0], json!({ "finding": "gate_failed", "accuracy": { "passed": 40, "total": 40 } }));
-    assert_says(status["blockers"][0]["message"].as_str().unwrap(), &["`pay` regressed: 12 broke and 0 fixed"]);
+    assert_has(
+        &status["runs"][0],
+        json!({ "finding": "gate_failed", "accuracy": { "passed": 40, "total": 40 } }),
+    );
+    assert_says(
+        status["blockers"][0]["message"].as_str().unwrap(),
+        &["`pay` regressed: 12 broke and 0 fixed"],
+    );
 }
 
 #[test]
@@ -48,7 +63,10 @@ fn a_run_below_the_bar_or_one_that_stopped_ends_the_streak() {
     earn_promotion(&project);
     let off_day = project.write("off-day", "");
     run(&project, &["--prompt", "v2"]);
-    assert_says(&project.text(&["prompt", "status"]), &["0 of 3", "75.0% (30 of 40), below its bar of 95.0%"]);
+    assert_says(
+        &project.text(&["prompt", "status"]),
+        &["0 of 3", "75.0% (30 of 40), below its bar of 95.0%"],
+    );
     fs::remove_file(off_day).unwrap();
     run(&project, &["--prompt", "v2"]);
     assert_eq!(status(&project)["streak"], 1);
@@ -68,7 +86,10 @@ fn only_fresh_full_runs_of_exactly_that_version_count() {
     project.json(&["rescore", &counted]);
     let claimed = (0..40).map(|number| json!({ "case_id": format!("call-{number:02}"), "app": "vetting", "prompt_version": "v2", "transport": "pass" }));
     project.import(results::run("claimed", 1, claimed.collect()));
-    assert_has(&status(&project), json!({ "streak": 1, "runs": [{ "finding": "not_fresh" }, { "run_id": counted }] }));
+    assert_has(
+        &status(&project),
+        json!({ "streak": 1, "runs": [{ "finding": "not_fresh" }, { "run_id": counted }] }),
+    );
 
     push(&project, &format!("{GOOD} "), &[]);
     assert_has(&status(&project), json!({ "version": "v3", "streak": 0 }));
@@ -82,10 +103,16 @@ fn nothing_is_promoted_without_production_to_compare_with() {
     earn_promotion(&project);
     assert_has(&status(&project), json!({ "blockers": [{ "kind": "no_production" }] }));
     push(&project, LIVE, &["--production"]);
-    assert_has(&project.json(&["prompt", "status", "v1"]), json!({ "streak": 0, "blockers": [{ "kind": "no_baseline" }, {}] }));
+    assert_has(
+        &project.json(&["prompt", "status", "v1"]),
+        json!({ "streak": 0, "blockers": [{ "kind": "no_baseline" }, {}] }),
+    );
     run(&project, &["--prompt", "production"]);
     assert_eq!(project.json(&["prompt", "status", "v1"])["promotable"], true);
-    assert_says(&project.error(&["prompt", "status", "v1", "--criterion", "transprt"]), &["no criterion `transprt`"]);
+    assert_says(
+        &project.error(&["prompt", "status", "v1", "--criterion", "transprt"]),
+        &["no criterion `transprt`"],
+    );
 }
 
 #[test]
@@ -115,7 +142,10 @@ fn a_prompt_file_starts_as_production_and_follows_it() {
     // Running a file stores its text with no push, so the quote is caught at promotion.
     project.write("prompt.md", format!("{GOOD}{}", said(3)));
     run(&project, &[]);
-    assert_has(&project.json(&["prompt", "status", "file"]), json!({ "streak": 1, "blockers": [{ "kind": "quotes_a_case" }] }));
+    assert_has(
+        &project.json(&["prompt", "status", "file"]),
+        json!({ "streak": 1, "blockers": [{ "kind": "quotes_a_case" }] }),
+    );
 
     project.write("prompt.md", "Unsaved work");
     assert_says(&project.text(&["prompt", "rollback"]), &["was left as it is"]);

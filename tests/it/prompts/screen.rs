@@ -14,7 +14,13 @@ fn a_prompt_is_edited_and_run_and_its_change_shown_by_criterion() {
 
     assert_shows(ui.press("r"), &["prompt v2", "$0.40"]);
     ui.press("enter").wait_for("GATE FAILED").press("esc");
-    assert_says(&ui.text(), &["pay 100.0% (40 of 40) 70.0% (28 of 40) 12 0 regressed", "transport 75.0% (30 of 40) 100.0% (40 of 40) 0 10"]);
+    assert_says(
+        &ui.text(),
+        &[
+            "pay 100.0% (40 of 40) 70.0% (28 of 40) 12 0 regressed",
+            "transport 75.0% (30 of 40) 100.0% (40 of 40) 0 10",
+        ],
+    );
     assert_shows(ui.press("a"), &["It cannot be promoted"]);
 }
 

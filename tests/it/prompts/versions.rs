@@ -41,7 +41,10 @@ fn an_edit_that_memorises_a_case_is_refused_with_the_passage() {
     let project = bare();
     push(&project, LIVE, &["--production"]);
     for (line, words) in [
-        ("If they say MY COUSIN can drive me, from town number 3 on most mornings: BAD.", "line 2 quotes case call-03"),
+        (
+            "If they say MY COUSIN can drive me, from town number 3 on most mornings: BAD.",
+            "line 2 quotes case call-03",
+        ),
         ("Reject \"can drive me from town number 3 on\" always.", "\"can drive me from town number 3 on\""),
         ("Mark Call-07 as BAD.", "line 2 names case call-07"),
     ] {
@@ -50,7 +53,8 @@ fn an_edit_that_memorises_a_case_is_refused_with_the_passage() {
         assert_says(&refused.stderr, &[words]);
     }
     assert_eq!(labelled(&project, "latest"), "v1");
-    let rule = "A cousin who can drive is a lift. Reply as {\"transport\": \"GOOD\", \"pay\": \"GOOD\"} on call 7.";
+    let rule =
+        "A cousin who can drive is a lift. Reply as {\"transport\": \"GOOD\", \"pay\": \"GOOD\"} on call 7.";
     assert_eq!(push(&project, rule, &[]).code, 0);
 }
 
@@ -59,7 +63,10 @@ fn a_quote_that_production_has_does_not_count() {
     let project = bare();
     push(&project, &format!("{LIVE}Example: {}\n", said(3)), &["--production"]);
     assert_eq!(push(&project, &format!("Example: {}\n{GOOD}", said(3)), &[]).code, 0);
-    assert_says(&push(&project, &format!("{GOOD}{}\n{}", said(3), said(24)), &[]).stderr, &["line 4 quotes case call-24"]);
+    assert_says(
+        &push(&project, &format!("{GOOD}{}\n{}", said(3), said(24)), &[]).stderr,
+        &["line 4 quotes case call-24"],
+    );
 }
 
 #[test]
@@ -96,7 +103,10 @@ fn two_workspaces_that_each_made_a_v2_keep_both_and_agree() {
     }
     let names = [&theirs, &mine].map(|one| format!("v2-{}", &one.hash[..8]));
     let listed = here.json(&["prompt", "list"]);
-    assert_has(&listed, json!([{ "version": names[0], "labels": ["latest"] }, { "version": names[1] }, { "version": "v1" }]));
+    assert_has(
+        &listed,
+        json!([{ "version": names[0], "labels": ["latest"] }, { "version": names[1] }, { "version": "v1" }]),
+    );
     assert_eq!(there.json(&["prompt", "list"]), listed);
 
     // The other machine's clock is far ahead, and a later push still wins.

@@ -33,7 +33,10 @@ impl Prompts {
     }
 
     pub(super) fn run(&mut self, cx: &mut Context) {
-        let Some(PromptVersion { app, version, .. }) = self.current().map(|status| status.version.clone()) else { return };
+        let Some(PromptVersion { app, version, .. }) = self.current().map(|status| status.version.clone())
+        else {
+            return;
+        };
         self.changing.start(cx, move |workbench, _| {
             Ok(Change::ReadyToRun(Box::new(workbench.trial_request(&app, &version, Mode::Full)?)))
         });
@@ -65,15 +68,22 @@ impl Prompts {
     }
 
     pub(super) fn roll_back(&mut self, cx: &mut Context) {
-        let Some(PromptVersion { app, version, .. }) = self.current().map(|status| status.version.clone()) else { return };
-        cx.open(Confirm::new(format!("Put {version} of {app} back in production?"), "roll back", move |cx| {
-            cx.with_screen(move |screen: &mut Self, cx| {
-                screen.changing.start(cx, move |workbench, _| {
-                    let moved = workbench.roll_back_prompt(&app, Some(&version), &default_labeller())?;
-                    Ok(Change::Done(present::prompts::moved(&moved)))
+        let Some(PromptVersion { app, version, .. }) = self.current().map(|status| status.version.clone())
+        else {
+            return;
+        };
+        cx.open(Confirm::new(
+            format!("Put {version} of {app} back in production?"),
+            "roll back",
+            move |cx| {
+                cx.with_screen(move |screen: &mut Self, cx| {
+                    screen.changing.start(cx, move |workbench, _| {
+                        let moved = workbench.roll_back_prompt(&app, Some(&version), &default_labeller())?;
+                        Ok(Change::Done(present::prompts::moved(&moved)))
+                    });
                 });
-            });
-        }));
+            },
+        ));
     }
 
     pub(super) fn choose_criterion(&mut self, cx: &mut Context) {
@@ -92,9 +102,11 @@ impl Prompts {
                 self.wanted = Some(pushed.version.into());
                 cx.session.reload();
             }
-            Some(Change::Refused(error, text)) => cx.open(Confirm::new(error.to_string(), "edit it again", |cx| {
-                cx.with_screen(|screen: &mut Self, cx| screen.editor.edit(cx, text, ".md"));
-            })),
+            Some(Change::Refused(error, text)) => {
+                cx.open(Confirm::new(error.to_string(), "edit it again", |cx| {
+                    cx.with_screen(|screen: &mut Self, cx| screen.editor.edit(cx, text, ".md"));
+                }))
+            }
             Some(Change::ReadyToRun(request)) => cx.open(Launch::of(*request)),
             Some(Change::Done(words)) => {
                 cx.tell(words);
@@ -118,7 +130,9 @@ impl Prompts {
             ..NewPrompt::default()
         };
         self.changing.start(cx, |workbench, _| {
-            Ok(workbench.push_prompt(new, Audience::Person).map_or_else(|error| Change::Refused(error, text), Change::Pushed))
+            Ok(workbench
+                .push_prompt(new, Audience::Person)
+                .map_or_else(|error| Change::Refused(error, text), Change::Pushed))
         });
     }
 }

@@ -70,7 +70,9 @@ pub fn open_prompts(_: &mut Subject, cx: &mut Context) {
 impl Keys for Prompts {
     const TITLE: &str = "Prompts";
     const ACTIONS: &[Action<Self>] = &[
-        Action::new("i", "Edit this version in your editor, as a new one", Self::edit).unless(Self::lacks_version).hint("edit"),
+        Action::new("i", "Edit this version in your editor, as a new one", Self::edit)
+            .unless(Self::lacks_version)
+            .hint("edit"),
         Action::new("r", "Run this version on the whole golden set, without the cache", Self::run)
             .unless(Self::lacks_version)
             .shadows()
@@ -78,14 +80,22 @@ impl Keys for Prompts {
         Action::new("a", "Approve this version for production", Self::approve)
             .unless(|screen| {
                 let is_blocked = screen.current().is_some_and(|status| !status.blockers.is_empty());
-                screen.lacks_version().or(is_blocked.then_some("It cannot be promoted, for the reasons shown."))
+                screen
+                    .lacks_version()
+                    .or(is_blocked.then_some("It cannot be promoted, for the reasons shown."))
             })
             .hint("approve"),
         Action::new("x", "Reject the request for this version", Self::reject)
-            .unless(|screen| screen.current().is_none_or(|status| status.request.is_none()).then_some("It awaits no approval."))
+            .unless(|screen| {
+                screen
+                    .current()
+                    .is_none_or(|status| status.request.is_none())
+                    .then_some("It awaits no approval.")
+            })
             .hint("reject"),
         Action::new("u", "Roll production back to this version", Self::roll_back).unless(Self::lacks_version),
-        Action::new("c", "Choose the criterion that must clear the bar", Self::choose_criterion).unless(Self::lacks_version),
+        Action::new("c", "Choose the criterion that must clear the bar", Self::choose_criterion)
+            .unless(Self::lacks_version),
         Action::new("t", "Read this version's whole text", |screen: &mut Self, cx| {
             if let Some(PromptStatus { version, .. }) = screen.current() {
                 cx.open(Page::new(&version.version, Document::of(&version.text)));
@@ -93,16 +103,23 @@ impl Keys for Prompts {
         })
         .unless(Self::lacks_version)
         .hint("text"),
-        Action::new("enter", "Open the gate of this version's newest run", Self::open_gate).unless(|screen| {
-            screen.current().is_none_or(|status| status.evidence.runs.is_empty()).then_some("It has no full run yet.")
-        }),
+        Action::new("enter", "Open the gate of this version's newest run", Self::open_gate).unless(
+            |screen| {
+                screen
+                    .current()
+                    .is_none_or(|status| status.evidence.runs.is_empty())
+                    .then_some("It has no full run yet.")
+            },
+        ),
     ];
 }
 
 impl Prompts {
     /// Never that of a version which the cursor has left.
     fn current(&self) -> Option<&PromptStatus> {
-        self.status.as_ref().filter(|status| self.list.selected().is_some_and(|name| name == status.version.version))
+        self.status
+            .as_ref()
+            .filter(|status| self.list.selected().is_some_and(|name| name == status.version.version))
     }
 
     fn lacks_version(&self) -> Option<&'static str> {
@@ -130,9 +147,12 @@ impl Prompts {
 
     /// An improvement is news for a day.
     fn news(&self) -> Vec<Paragraph> {
-        let Some(last) = self.steps.last().filter(|last| last.at.plus_days(1) > Time::now()) else { return Vec::new() };
+        let Some(last) = self.steps.last().filter(|last| last.at.plus_days(1) > Time::now()) else {
+            return Vec::new();
+        };
         let heading = format!("improve `{}`, as of {}", last.criterion, numbers::time(last.at));
-        let newest = self.steps[self.steps.len().saturating_sub(STEPS_SHOWN)..].iter().map(present::promotion::step);
+        let newest =
+            self.steps[self.steps.len().saturating_sub(STEPS_SHOWN)..].iter().map(present::promotion::step);
         let newest = newest.map(|(words, tone)| Paragraph::sentence(&words.replace('\n', " "), tone));
         [Paragraph::styled(&heading, Role::Strong)].into_iter().chain(newest).collect()
     }
@@ -153,7 +173,9 @@ impl Listing {
         ];
         Ok(Self {
             rows: Rows::new(present::prompts::table(&history, awaited.as_deref()), columns).into(),
-            awaited: awaited.and_then(|hash| history.with_hash(&hash)).map(|version| Name::from(&version.version)),
+            awaited: awaited
+                .and_then(|hash| history.with_hash(&hash))
+                .map(|version| Name::from(&version.version)),
             steps: workbench.last_improvement(&app)?,
             app,
         })
@@ -172,7 +194,9 @@ impl Screen for Prompts {
     fn update(&mut self, cx: &mut Context) {
         self.take_changes(cx);
         let key = (cx.session.app().map(Into::into), cx.session.revision);
-        if let Some(listing) = self.listing.poll(cx, key, |(app, _), workbench, _| Listing::of(app.as_deref(), workbench)) {
+        if let Some(listing) =
+            self.listing.poll(cx, key, |(app, _), workbench, _| Listing::of(app.as_deref(), workbench))
+        {
             self.take_listing(listing, cx);
         }
         let Some((app, version)) = self.app.clone().zip(self.list.selected()) else { return };
@@ -182,7 +206,11 @@ impl Screen for Prompts {
         });
         if let Some(status) = assessed {
             let review = Document::from(&present::promotion::review(&status)).copying(&status.version.text);
-            if self.current().is_some() { self.review.replace(review) } else { self.review.set(review) }
+            if self.current().is_some() {
+                self.review.replace(review)
+            } else {
+                self.review.set(review)
+            }
             self.status = Some(status);
         }
         if let Some(error) = self.assessing.error().filter(|_| self.criterion.is_some()) {

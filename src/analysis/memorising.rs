@@ -1,6 +1,6 @@
 //! Finds where a prompt repeats golden cases instead of stating a rule.
 
-use std::ops::Range;
+use std::{cmp::Reverse, ops::Range};
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
@@ -39,6 +39,8 @@ pub struct Passage {
     /// From 1.
     pub line: usize,
     pub bytes: Range<usize>,
+    /// How many cases have its rarest phrase.
+    holders: usize,
 }
 
 /// The passages of `text` that quote or name a case, in order. What `allowed` says does not count.
@@ -66,13 +68,15 @@ pub fn passages(text: &str, allowed: &str, cases: &[CaseText]) -> Vec<Passage> {
     let mut found = Vec::new();
     for ((phrase, is_id), holders) in holders {
         let tune = holders.iter().find(|case| !case.is_heldout);
-        if tune.is_some() && count(&mut holders.iter().copied()) >= script_from {
+        let sharing = count(&mut holders.iter().copied());
+        if tune.is_some() && sharing >= script_from {
             continue;
         }
         found.extend(places[phrase].iter().map(|&start| Passage {
             case_id: tune.unwrap_or(&holders[0]).case_id,
             is_heldout: tune.is_none(),
             is_id,
+            holders: sharing,
             line: words[start].line as usize + 1,
             bytes: words[start].bytes.start as usize..words[start + phrase.len() - 1].bytes.end as usize,
         }));
@@ -81,13 +85,13 @@ pub fn passages(text: &str, allowed: &str, cases: &[CaseText]) -> Vec<Passage> {
     found.into_iter().coalesce(joined).collect()
 }
 
-/// Passages that overlap become one, under the case of the rarer kind.
+/// Passages that overlap become one, under a held-out case, or else the case that it fits best.
 fn joined(first: Passage, next: Passage) -> Result<Passage, (Passage, Passage)> {
     if next.bytes.start >= first.bytes.end {
         return Err((first, next));
     }
     let (line, bytes) = (first.line, first.bytes.start..first.bytes.end.max(next.bytes.end));
-    let weight = |passage: &Passage| (!passage.is_id, passage.is_heldout);
+    let weight = |passage: &Passage| (!passage.is_id, passage.is_heldout, Reverse(passage.holders));
     Ok(Passage { line, bytes, ..if weight(&next) > weight(&first) { next } else { first } })
 }
 

@@ -25,9 +25,6 @@ use crate::{
 const INSTRUCTIONS: &str = include_str!("instructions.md");
 const LONGEST_ERROR: usize = 2000;
 
-/// A failure reaches the model as text, so that it can correct its call.
-type Reply<T> = Result<Json<T>, String>;
-
 #[derive(Clone)]
 struct Server {
     agent: Arc<Agent>,
@@ -37,10 +34,12 @@ struct Server {
 }
 
 impl Server {
+    /// A failure reaches the model as text, so that it can correct its call. Tools spell this return type
+    /// out, since the SDK finds their output schema by its name.
     async fn answer<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
-    ) -> Reply<T> {
+    ) -> Result<Json<T>, String> {
         let server = self.clone();
         let done = tokio::task::spawn_blocking(move || work(&server)).await;
         let answer = done.map_err(|_| "internal error. Please report this.")?;

@@ -1,12 +1,12 @@
 //! Tools that read and edit prompts, and ask for a promotion.
 
 use itertools::Itertools;
-use rmcp::{handler::server::wrapper::Parameters, tool, tool_router};
+use rmcp::{Json, handler::server::wrapper::Parameters, tool, tool_router};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Reply, Server,
+    Server,
     page::{MOST_BYTES, Page},
     reading::OfApp,
 };
@@ -162,7 +162,7 @@ impl From<PromptStatus> for Status {
 impl Server {
     /// List an app's prompt versions, newest first, and where its labels point.
     #[tool(annotations(read_only_hint = true))]
-    async fn list_prompts(&self, Parameters(of): Parameters<OfApp>) -> Reply<Versions> {
+    async fn list_prompts(&self, Parameters(of): Parameters<OfApp>) -> Result<Json<Versions>, String> {
         self.answer(move |server| {
             let history = server.agent.prompt_history(&server.app(&of.app)?)?;
             let [production, latest] =
@@ -178,7 +178,7 @@ impl Server {
 
     /// Read a prompt version, or its diff from another.
     #[tool(annotations(read_only_hint = true))]
-    async fn get_prompt(&self, Parameters(call): Parameters<Read>) -> Reply<Text> {
+    async fn get_prompt(&self, Parameters(call): Parameters<Read>) -> Result<Json<Text>, String> {
         self.answer(move |server| {
             let app = server.app(&call.app)?;
             let prompt = server.agent.prompt(&app, call.version.as_deref().unwrap_or(PRODUCTION))?;
@@ -199,7 +199,7 @@ impl Server {
 
     /// Store an edit as a new version labelled `latest`. Production is untouched. An edit that quotes a golden case or names a case id is refused.
     #[tool(annotations(destructive_hint = false, idempotent_hint = true, open_world_hint = false))]
-    async fn push_prompt(&self, Parameters(call): Parameters<Push>) -> Reply<VersionLine> {
+    async fn push_prompt(&self, Parameters(call): Parameters<Push>) -> Result<Json<VersionLine>, String> {
         self.answer(move |server| {
             let app = server.app(&call.app)?;
             let base = server.agent.prompt(&app, call.base.as_deref().unwrap_or(PRODUCTION));
@@ -217,7 +217,10 @@ impl Server {
 
     /// Get a version's streak of clean runs, and what blocks its promotion.
     #[tool(annotations(read_only_hint = true))]
-    async fn get_promotion_status(&self, Parameters(call): Parameters<Standing>) -> Reply<Status> {
+    async fn get_promotion_status(
+        &self,
+        Parameters(call): Parameters<Standing>,
+    ) -> Result<Json<Status>, String> {
         self.answer(move |server| {
             let app = server.app(&call.app)?;
             server
@@ -230,7 +233,7 @@ impl Server {
 
     /// Ask a person to approve a version for production. It fails while anything blocks the promotion.
     #[tool(annotations(destructive_hint = false, idempotent_hint = true, open_world_hint = false))]
-    async fn request_promotion(&self, Parameters(call): Parameters<Request>) -> Reply<Status> {
+    async fn request_promotion(&self, Parameters(call): Parameters<Request>) -> Result<Json<Status>, String> {
         self.answer(move |server| {
             let (app, note) = (server.app(&call.app)?, shortened(&call.note, LONGEST_NOTE));
             let status = server.agent.request_promotion(&app, &call.version, &call.criterion, &note)?;

@@ -1,12 +1,12 @@
 //! Tools that read apps and runs.
 
 use itertools::Itertools;
-use rmcp::{handler::server::wrapper::Parameters, tool, tool_router};
+use rmcp::{Json, handler::server::wrapper::Parameters, tool, tool_router};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Reply, Server,
+    Server,
     page::{Page, Paging},
 };
 use crate::{
@@ -232,7 +232,10 @@ struct FlipLine {
 impl Server {
     /// List the apps, each with its runs, golden set and prompt labels.
     #[tool(annotations(read_only_hint = true))]
-    async fn list_apps(&self, Parameters(paging): Parameters<Paging>) -> Reply<Page<AppBrief>> {
+    async fn list_apps(
+        &self,
+        Parameters(paging): Parameters<Paging>,
+    ) -> Result<Json<Page<AppBrief>>, String> {
         self.answer(move |server| {
             let (apps, range) = (server.agent.apps()?, paging.range(50));
             let briefs: Vec<_> = apps
@@ -248,7 +251,7 @@ impl Server {
 
     /// List runs, newest first: of one app, or of all.
     #[tool(annotations(read_only_hint = true))]
-    async fn list_runs(&self, Parameters(of): Parameters<OfApp>) -> Reply<Page<RunLine>> {
+    async fn list_runs(&self, Parameters(of): Parameters<OfApp>) -> Result<Json<Page<RunLine>>, String> {
         self.answer(move |server| {
             let range = of.paging.range(20);
             let list = server.agent.runs(server.named_app(&of.app), range.end)?;
@@ -259,7 +262,7 @@ impl Server {
 
     /// Get a run's stability report: its pass rate, and each criterion's accuracy, worst first.
     #[tool(annotations(read_only_hint = true))]
-    async fn get_report(&self, Parameters(of): Parameters<OfRun>) -> Reply<Stability> {
+    async fn get_report(&self, Parameters(of): Parameters<OfRun>) -> Result<Json<Stability>, String> {
         self.answer(move |server| {
             let report = server.agent.report(&of.run, server.named_app(&of.app))?;
             let totals = report.totals;
@@ -283,7 +286,10 @@ impl Server {
 
     /// Get the cases that fail one criterion: input, expected, actual, the model's reasoning and the diff.
     #[tool(annotations(read_only_hint = true))]
-    async fn get_failures(&self, Parameters(call): Parameters<OfCriterion>) -> Reply<FailureList> {
+    async fn get_failures(
+        &self,
+        Parameters(call): Parameters<OfCriterion>,
+    ) -> Result<Json<FailureList>, String> {
         self.answer(move |server| {
             let OfCriterion { of, criterion, max_chars } = call;
             let (range, most_chars) = (of.paging.range(10), max_chars.unwrap_or(1500).clamp(100, 10_000));
@@ -302,7 +308,7 @@ impl Server {
 
     /// Compare a run with a baseline: the gate's verdict, the change in each criterion, and the cases that flipped.
     #[tool(annotations(read_only_hint = true))]
-    async fn compare_runs(&self, Parameters(call): Parameters<OfTwoRuns>) -> Reply<Compared> {
+    async fn compare_runs(&self, Parameters(call): Parameters<OfTwoRuns>) -> Result<Json<Compared>, String> {
         self.answer(move |server| {
             let OfTwoRuns { of, baseline } = call;
             let comparison = server.agent.compare(&of.run, baseline.as_deref(), server.named_app(&of.app))?;

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use rmcp::{handler::server::wrapper::Parameters, tool, tool_router};
+use rmcp::{Json, handler::server::wrapper::Parameters, tool, tool_router};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Reply, Server, reading::Verdict};
+use super::{Server, reading::Verdict};
 use crate::{model::Mode, workbench::running::Stop};
 
 /// Many clients give up on a call after a minute.
@@ -64,7 +64,7 @@ struct Followed {
 impl Server {
     /// Start a fresh run of a prompt version on the golden set. It costs money, is refused past the spending cap, and returns at once.
     #[tool(annotations(destructive_hint = false))]
-    async fn start_run(&self, Parameters(call): Parameters<Start>) -> Reply<Begun> {
+    async fn start_run(&self, Parameters(call): Parameters<Start>) -> Result<Json<Begun>, String> {
         self.answer(move |server| {
             let mode = if call.smoke { Mode::Smoke } else { Mode::Full };
             let launch = server.agent.launch(&server.app(&call.app)?, &call.version, mode)?;
@@ -80,20 +80,20 @@ impl Server {
 
     /// Wait for a run that start_run began, and get its progress or its result. Call again while it is running.
     #[tool(annotations(read_only_hint = true))]
-    async fn follow_run(&self, Parameters(call): Parameters<Follow>) -> Reply<Followed> {
+    async fn follow_run(&self, Parameters(call): Parameters<Follow>) -> Result<Json<Followed>, String> {
         self.follow(call.run_id, call.wait_s.unwrap_or(30).min(LONGEST_WAIT_S)).await
     }
 
     /// Stop a run that start_run began. A full run that is stopped ends its version's streak.
     #[tool(annotations(destructive_hint = false, idempotent_hint = true))]
-    async fn cancel_run(&self, Parameters(call): Parameters<Cancel>) -> Reply<Followed> {
+    async fn cancel_run(&self, Parameters(call): Parameters<Cancel>) -> Result<Json<Followed>, String> {
         self.launches.find(&call.run_id).iter().for_each(|started| started.progress.cancel());
         self.follow(call.run_id, LONGEST_WAIT_S).await
     }
 }
 
 impl Server {
-    async fn follow(&self, run_id: String, wait_s: u64) -> Reply<Followed> {
+    async fn follow(&self, run_id: String, wait_s: u64) -> Result<Json<Followed>, String> {
         if let Ok(mut started) = self.launches.find(&run_id) {
             tokio::time::timeout(Duration::from_secs(wait_s), started.end.wait_for(Option::is_some))
                 .await

@@ -2,14 +2,14 @@
 
 use std::{ops::ControlFlow, time::Duration};
 
-use rmcp::{handler::server::wrapper::Parameters, tool, tool_router};
+use rmcp::{Json, handler::server::wrapper::Parameters, tool, tool_router};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Reply, Server,
+    Server,
     page::{Paging, fitting},
 };
 use crate::{Error, Progress, Result, model::Cell, workbench::agent::shortened};
@@ -47,7 +47,11 @@ struct Rows {
 impl Server {
     /// Run read-only SQL on one app. Tables: runs and criteria (of every run), results and scores (of the chosen runs), and golden_cases (the latest set). DESCRIBE shows their columns. Where `withheld` is true, text columns are NULL.
     #[tool(annotations(read_only_hint = true))]
-    async fn sql(&self, Parameters(query): Parameters<Query>, cancelled: CancellationToken) -> Reply<Rows> {
+    async fn sql(
+        &self,
+        Parameters(query): Parameters<Query>,
+        cancelled: CancellationToken,
+    ) -> Result<Json<Rows>, String> {
         let progress = Progress::default();
         let its_progress = progress.clone();
         let answer = self.answer(move |server| server.rows(&query, &its_progress));

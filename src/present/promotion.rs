@@ -73,7 +73,7 @@ fn criteria_table(changes: &[CriterionChange]) -> Table {
             if change.regressed { Cell::Status("regressed", Tone::Bad) } else { Cell::Empty },
         ]
     };
-    let columns = ["criterion", "production", "candidate", "broken", "fixed", ""];
+    let columns = ["criterion", "production", "candidate", "broken", "fixed", "finding"];
     Table::new("Change by criterion, in the newest run", &columns, changes.iter().map(row))
 }
 
@@ -126,7 +126,7 @@ fn headline(status: &PromptStatus) -> (String, Option<Tone>) {
 }
 
 pub fn status(status: &PromptStatus) -> Document {
-    with_tables(standing(status), &status.evidence)
+    with_runs_of(status, standing(status))
 }
 
 /// What a person approves: the status, with the diff from production.
@@ -135,7 +135,15 @@ pub fn review(status: &PromptStatus) -> Document {
         Some(live) => prompts::with_diff(standing(status).sentence(""), live, &status.version),
         None => standing(status),
     };
-    with_tables(document, &status.evidence)
+    with_runs_of(status, document)
+}
+
+fn with_runs_of(status: &PromptStatus, document: Document) -> Document {
+    if status.blockers == [Blocker::AlreadyInProduction] {
+        document
+    } else {
+        with_tables(document, &status.evidence)
+    }
 }
 
 fn standing(status: &PromptStatus) -> Document {

@@ -19,15 +19,15 @@ use crate::{
 /// The cases whose text may be seen.
 #[derive(Debug, Clone)]
 pub enum Shown {
+    All,
     Only(NameSet),
-    AllBut(NameSet),
 }
 
 impl Shown {
     pub fn has(&self, case_id: Name) -> bool {
         match self {
             Self::Only(ids) => ids.contains(&case_id),
-            Self::AllBut(ids) => !ids.contains(&case_id),
+            Self::All => true,
         }
     }
 }
@@ -48,12 +48,12 @@ impl Snapshot {
         progress: &Progress,
         mut each: impl FnMut(Table) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
-        let (Shown::Only(listed) | Shown::AllBut(listed)) = excerpt.shown;
+        let listed = if let Shown::Only(ids) = excerpt.shown { Some(ids) } else { None };
         let mut setup = format!(
-            "SET VARIABLE runs = [{}]::VARCHAR[]; SET VARIABLE listed = [{}]; SET VARIABLE listed_are_shown = {};\n{}",
+            "SET VARIABLE runs = [{}]::VARCHAR[]; SET VARIABLE listed = [{}]; SET VARIABLE shows_all = {};\n{}",
             excerpt.runs.iter().map(|(id, _)| literal(id)).join(", "),
-            listed.iter().map(|id| literal(id)).join(", "),
-            matches!(excerpt.shown, Shown::Only(_)),
+            listed.into_iter().flatten().map(|id| literal(id)).join(", "),
+            listed.is_none(),
             library::internal("blind_begin")?
         );
         for table in relations::mentioned_in(sql, library::for_agents()) {

@@ -20,7 +20,7 @@ use super::{Workbench, compare::Comparison, runs::RunList};
 use crate::{
     Progress, Result,
     analysis::{cases::ScoredRun, report::Report},
-    model::{Name, NameSet, Run, Split, Table},
+    model::{Run, RunMeta, Split, Table},
     store::{
         Scope,
         sql::{Excerpt, Shown},
@@ -110,7 +110,7 @@ impl Agent {
         each: impl FnMut(Table) -> Result<ControlFlow<()>>,
     ) -> Result<Vec<String>> {
         let snapshot = self.workbench.store.snapshot()?;
-        let place = |meta: &crate::model::RunMeta| (meta.run_id.clone(), meta.created_at);
+        let place = |meta: &RunMeta| (meta.run_id.clone(), meta.created_at);
         let runs: Vec<_> = match named {
             [] => {
                 snapshot.runs(Scope::app(app)).take(newest).map_ok(|run| place(run.meta())).try_collect()?
@@ -135,19 +135,16 @@ impl Agent {
     fn shown(&self, app: &str) -> Result<Shown> {
         let (workbench, snapshot) = (&self.workbench, self.workbench.store.snapshot()?);
         if let Some(damage) = snapshot.damage().first() {
-            return Err(crate::Error::clone(damage).at("it is uncertain which cases are held out"));
+            return Err(damage.clone().at("it is uncertain which cases are held out"));
         }
-        match workbench.latest_golden_set(app)? {
-            Some(_) if snapshot.ever_heldout(app)?.is_empty() => Ok(Shown::AllBut(NameSet::default())),
-            Some(set) => {
-                let tune = set.cases.iter().filter(|case| case.split == Split::Tune);
-                Ok(Shown::Only(tune.map(|case| case.case_id).collect()))
-            }
-            None => {
-                let of_apps = snapshot.apps().into_iter().map(|other| snapshot.ever_heldout(&other));
-                Ok(Shown::AllBut(of_apps.flatten_ok().try_collect::<Name, _, _>()?))
+        let set = workbench.latest_golden_set(app)?;
+        for holder in if set.is_some() { vec![app.into()] } else { snapshot.apps() } {
+            if !snapshot.ever_heldout(&holder)?.is_empty() {
+                let tune = set.iter().flat_map(|set| &set.cases).filter(|case| case.split == Split::Tune);
+                return Ok(Shown::Only(tune.map(|case| case.case_id).collect()));
             }
         }
+        Ok(Shown::All)
     }
 }
 

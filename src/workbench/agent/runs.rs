@@ -123,7 +123,7 @@ impl Agent {
 
     /// Preparing a run reads every case, so its errors may quote one.
     fn discreet(&self, app: &str, version: &str, error: Error) -> Error {
-        let hides_nothing = matches!(self.shown(app), Ok(Shown::AllBut(hidden)) if hidden.is_empty());
+        let hides_nothing = matches!(self.shown(app), Ok(Shown::All));
         if hides_nothing || error.kind == ErrorKind::Cancelled {
             return error;
         }

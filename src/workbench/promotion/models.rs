@@ -9,7 +9,7 @@ use super::{Setup, record_of, replace_file};
 use crate::{
     Error, Result,
     analysis::{promotion::Evidence, prompts::PRODUCTION},
-    config::{Config, ModelConfig, TargetConfig},
+    config::{Config, ModelConfig},
     error::OrCannot,
     model::{Promotion, PromotionAction},
     runner::model::registered,
@@ -39,11 +39,7 @@ impl ModelStatus {
 impl Workbench {
     /// The logical name of the model that an app runs on.
     pub fn model_of(&self, app: &str) -> Option<&str> {
-        let config = self.config.app(app);
-        match (&config.model, &config.target) {
-            (Some(name), _) | (None, Some(TargetConfig::Model(name))) => Some(name),
-            _ => None,
-        }
+        self.config.app(app).usual_model().map(String::as_str)
     }
 
     /// The apps and the judges that use a logical name.

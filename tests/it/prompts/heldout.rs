@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{client::Client, *};
-use crate::support::{assert_has, results};
+use crate::support::assert_has;
 
 /// A run in which every text of every case says where its caller lives. Only held-out cases have `own`.
 fn import_chatty_run(project: &Project, run_id: &str, app: &str, id: fn(usize) -> String) {
@@ -19,11 +19,11 @@ fn import_chatty_run(project: &Project, run_id: &str, app: &str, id: fn(usize) -
             ),
         );
         json!({
-            "app": app, "case_id": id(number), "input": text, "context": text, "expected": text, "output": text,
+            "run_id": run_id, "app": app, "case_id": id(number), "input": text, "context": text, "expected": text, "output": text,
             "reasoning": text, "trace_id": text, "remark": text, "error": (number < 2).then_some(&text), "scores": scores,
         })
     };
-    project.import(results::run(run_id, 1, (0..40).map(result).collect()));
+    project.import((0..40).map(result));
 }
 
 #[track_caller]
@@ -42,7 +42,7 @@ fn reports_failures_and_comparisons_count_them_and_show_no_text() {
     project.json(&["golden", "retire", "call-05", "--app", "vetting"]);
 
     let mut agent = Client::stateless(&project, &[]);
-    for (run, shown) in [("chatty", 32), ("other-ids", 0), ("other-app", 32)] {
+    for (run, shown) in [("chatty", 32), ("other-ids", 0), ("other-app", 0)] {
         assert_eq!(agent.call("get_report", json!({ "run": run }))["cases"], 40);
         agent.call("compare_runs", json!({ "run": run, "baseline": "chatty" }));
         let failures =
@@ -70,7 +70,7 @@ fn sql_has_their_verdicts_and_no_way_to_their_text() {
         "traces.jsonl",
         [json!({ "trace_id": "t1", "input": said(5), "output": "no", "thumbs_down": true })],
     );
-    project.json(&["import", "traces.jsonl", "--kind", "traces"]);
+    project.json(&["import", "traces.jsonl", "--kind", "traces", "--app", "vetting"]);
     let mut agent = Client::stateless(&project, &[]);
     let mut query =
         |sql: &str| agent.try_call("sql", json!({ "sql": sql })).map(|reply| reply["rows"].clone());

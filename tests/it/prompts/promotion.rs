@@ -3,7 +3,7 @@ use std::fs;
 use serde_json::json;
 
 use super::*;
-use crate::support::{assert_has, results};
+use crate::support::assert_has;
 
 fn status(project: &Project) -> Value {
     project.json(&["prompt", "status"])
@@ -85,7 +85,7 @@ fn only_fresh_full_runs_of_exactly_that_version_count() {
     project.json(&["run", "--mode", "smoke", "--prompt", "v2"]);
     project.json(&["rescore", &counted]);
     let claimed = (0..40).map(|number| json!({ "case_id": format!("call-{number:02}"), "app": "vetting", "prompt_version": "v2", "transport": "pass" }));
-    project.import(results::run("claimed", 1, claimed.collect()));
+    project.import(claimed);
     assert_has(
         &status(&project),
         json!({ "streak": 1, "runs": [{ "finding": "not_fresh" }, { "run_id": counted }] }),

@@ -8,6 +8,7 @@ import json
 import subprocess
 import sys
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +63,8 @@ async def improve(client: Client) -> str:
     assert failures["total"] + failures["withheld"] == target["total"] - target["passed"], failures
     print(f"{CRITERION} is at {target['accuracy']:.1%}, and {failures['withheld']} of its failures are held out")
 
-    said = next(line for line in failures["items"][0]["input"].splitlines() if " if you " in line.lower())
+    turns = failures["items"][0]["input"].splitlines()
+    said = next(answer for question, answer in pairwise(turns) if "$" in question)
     refused = await refusal(client, "push_prompt", **adding(f"- {said} That is BAD.\n"))
     assert "quotes case" in refused, refused
     print("An edit that memorises a case:", refused)
@@ -86,7 +88,7 @@ async def improve(client: Client) -> str:
 
 
 async def main(program: str, workspace: str) -> None:
-    flags = ["--workspace", workspace, "--config", f"{workspace}/flipside.toml", "--app", "vetting"]
+    flags = ["--workspace", workspace, "--app", "vetting"]
     subprocess.run([program, "demo", "--no-ui", "--workspace", workspace], check=True, capture_output=True)
     server = StdioServerParameters(command=program, args=["mcp", *flags])
     async with Client(server, mode="legacy") as client:

@@ -131,14 +131,14 @@ pub fn status(status: &PromptStatus) -> Document {
 
 /// What a person approves: the status, with the diff from production.
 pub fn review(status: &PromptStatus) -> Document {
-    let document = match status.production.as_ref().filter(|live| live.hash != status.version.hash) {
+    let document = match status.replaced() {
         Some(live) => prompts::with_diff(standing(status).sentence(""), live, &status.version),
         None => standing(status),
     };
     with_runs_of(status, document)
 }
 
-fn with_runs_of(status: &PromptStatus, document: Document) -> Document {
+pub fn with_runs_of(status: &PromptStatus, document: Document) -> Document {
     if status.blockers == [Blocker::AlreadyInProduction] {
         document
     } else {
@@ -146,7 +146,7 @@ fn with_runs_of(status: &PromptStatus, document: Document) -> Document {
     }
 }
 
-fn standing(status: &PromptStatus) -> Document {
+pub fn standing(status: &PromptStatus) -> Document {
     let (headline, tone) = headline(status);
     let document = Document::default().heading(headline, tone);
     if status.blockers == [Blocker::AlreadyInProduction] {

@@ -50,14 +50,14 @@ pub fn table(history: &PromptHistory, awaited: Option<&str>) -> Table {
         vec![
             (&one.version).into(),
             labels.into(),
+            Cell::from(&one.note),
             one.created_at.into(),
             (&one.author).into(),
-            Cell::from(&one.note),
         ]
     };
     Table::new(
         "Prompts",
-        &["version", "labels", "created", "author", "note"],
+        &["version", "labels", "note", "created", "author"],
         history.versions.iter().rev().map(row),
     )
 }
@@ -72,15 +72,18 @@ pub fn with_diff(document: Document, before: &PromptVersion, after: &PromptVersi
     if before.text == after.text {
         return document.sentence(format!("{} and {} have the same text.", before.version, after.version));
     }
-    diff(before, after).lines().fold(document, |document, line| {
-        let tone = match line.chars().next() {
-            Some('+') => Some(Tone::Good),
-            Some('-') => Some(Tone::Bad),
-            Some('@' | '\\') => Some(Tone::Quiet),
-            _ => None,
-        };
-        document.sentences([line.into()], tone)
-    })
+    diff(before, after)
+        .lines()
+        .fold(document, |document, line| document.sentences([line.into()], tone_in_diff(line)))
+}
+
+pub fn tone_in_diff(line: &str) -> Option<Tone> {
+    match line.chars().next()? {
+        '+' => Some(Tone::Good),
+        '-' => Some(Tone::Bad),
+        '@' | '\\' => Some(Tone::Quiet),
+        _ => None,
+    }
 }
 
 pub fn moved(moved: &Moved) -> String {

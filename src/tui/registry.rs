@@ -36,6 +36,7 @@ pub(super) const VIEWS: &[Keymap] = &[
     Keymap::popup::<screens::Running>(),
     Keymap::popup::<screens::Flaky>(),
     Keymap::of::<screens::Prompts>(),
+    Keymap::of::<screens::Approval>(),
     Keymap::popup::<popups::Picker>(),
     Keymap::popup::<popups::Confirm>(),
     Keymap::popup::<popups::Ask>(),

@@ -29,6 +29,7 @@ pub use launch::{Flaky, Launch, Running, check_flake, rerun};
 pub use online::TraceQuery;
 pub use online::{Online, Release, Traces};
 pub use page::Page;
+pub use prompts::Approval;
 pub use prompts::{Prompts, open_prompts};
 pub use review::{Fix, Overrides, Reproduce, Review, Wrong};
 pub(super) use review::{label_case, override_case};

@@ -53,6 +53,11 @@ pub enum PromptFile {
 }
 
 impl PromptStatus {
+    /// Production, unless that is this very text.
+    pub fn replaced(&self) -> Option<&PromptVersion> {
+        self.production.as_ref().filter(|live| live.hash != self.version.hash)
+    }
+
     fn record(&self, action: PromotionAction, note: &str, author: &str, at: Time) -> Promotion {
         Promotion {
             candidate: self.version.version.clone(),

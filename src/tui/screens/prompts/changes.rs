@@ -1,6 +1,6 @@
 //! What the Prompts screen does to the workspace.
 
-use super::Prompts;
+use super::{Approval, Prompts};
 use crate::{
     Error,
     model::{Mode, PromptVersion},
@@ -43,16 +43,7 @@ impl Prompts {
     }
 
     pub(super) fn approve(&mut self, cx: &mut Context) {
-        let Some(reviewed) = self.current().cloned() else { return };
-        let question = format!("Put {} of {} in production?", reviewed.version.version, reviewed.version.app);
-        cx.open(Confirm::new(question, "promote", move |cx| {
-            cx.with_screen(move |screen: &mut Self, cx| {
-                screen.changing.start(cx, move |workbench, _| {
-                    let moved = workbench.approve_promotion(&reviewed, &default_labeller())?;
-                    Ok(Change::Done(present::prompts::moved(&moved)))
-                });
-            });
-        }));
+        self.current().into_iter().for_each(|status| cx.open(Approval::of(status.clone())));
     }
 
     pub(super) fn reject(&mut self, cx: &mut Context) {

@@ -1,5 +1,6 @@
 //! An app's prompt versions: edit one, run it, and decide on its promotion.
 
+mod approval;
 mod changes;
 
 use ratatui::{
@@ -8,6 +9,7 @@ use ratatui::{
     text::Line,
 };
 
+pub use self::approval::Approval;
 use self::changes::Change;
 use super::Page;
 use crate::{
@@ -77,7 +79,7 @@ impl Keys for Prompts {
             .unless(Self::lacks_version)
             .shadows()
             .hint("run"),
-        Action::new("a", "Approve this version for production", Self::approve)
+        Action::new("a", "Review this version, to approve it for production", Self::approve)
             .unless(|screen| {
                 let is_blocked = screen.current().is_some_and(|status| !status.blockers.is_empty());
                 screen
@@ -205,7 +207,7 @@ impl Screen for Prompts {
             workbench.prompt_status(&app, Some(&version), criterion.as_deref())
         });
         if let Some(status) = assessed {
-            let review = Document::from(&present::promotion::review(&status)).copying(&status.version.text);
+            let review = approval::review(&status);
             if self.current().is_some() {
                 self.review.replace(review)
             } else {

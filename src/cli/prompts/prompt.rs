@@ -103,6 +103,9 @@ impl Command {
                 };
                 let (before, after) = (workbench.prompt(app, before)?, workbench.prompt(app, after)?);
                 let diff = present::prompts::diff(&before, &after);
+                if !context.global.json && !io::stdout().is_terminal() {
+                    return verbatim(&diff);
+                }
                 let answer = json!({ "from": before.version, "to": after.version, "diff": diff });
                 context.print(&answer, || present::prompts::with_diff(Document::default(), &before, &after))
             }
@@ -147,20 +150,25 @@ fn list(context: &Context, app: &str) -> Result<Exit> {
     })
 }
 
-/// The exact text when it goes to a file or a pipe.
 fn show(context: &Context, app: &str, which: &str) -> Result<Exit> {
     let prompt = context.workbench.prompt(app, which)?;
     if context.global.json {
         return context.print(&prompt, Document::default);
     }
-    if io::stdout().is_terminal() {
-        print::to_stdout(|out| writeln!(out, "{}", visible(prompt.text.trim_end())))?;
-    } else {
-        io::Write::write_all(&mut io::stdout(), prompt.text.as_bytes())
-            .or_else(|cause| if cause.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(cause) })
-            .or_cannot("write to", Path::new("stdout"))?;
+    if !io::stdout().is_terminal() {
+        return verbatim(&prompt.text);
     }
-    Ok(Exit::Success)
+    print::to_stdout(|out| writeln!(out, "{}", visible(prompt.text.trim_end()))).map(|()| Exit::Success)
+}
+
+/// For a file or a pipe, which should get the exact text.
+fn verbatim(text: &str) -> Result<Exit> {
+    match io::Write::write_all(&mut io::stdout(), text.as_bytes()) {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::io("write to", Path::new("stdout"), &cause))
+        }
+        _ => Ok(Exit::Success),
+    }
 }
 
 fn moved(context: &Context, moved: &Moved) -> Result<Exit> {

@@ -81,7 +81,14 @@ def compare(small: Path, large: Path) -> None:
         on_day, on_year = (statistics.median(seconds for seconds, _ in turns) for turns in (day, year))
         first, size = year[0]
         name = f"`{arguments.get('sql', tool)}`"
-        row(name, duration(on_day), duration(on_year), f"{on_year / on_day:.1f}", duration(first), f"{size / 1e3:.1f} KB")
+        row(
+            name,
+            duration(on_day),
+            duration(on_year),
+            f"{on_year / on_day:.1f}",
+            duration(first),
+            f"{size / 1e3:.1f} KB",
+        )
     for server in servers:
         server.process.communicate()
 

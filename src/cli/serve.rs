@@ -8,9 +8,10 @@ use serde_json::json;
 use super::{Context, Exit, print};
 use crate::{
     Error, Result,
+    export::delivery,
     http::{self, Guard},
     present::Document,
-    workbench::serving::Server,
+    workbench::{compare::Comparison, serving::Server},
 };
 
 #[derive(Subcommand)]
@@ -48,7 +49,14 @@ impl Command {
             .map(|token| token.trim().to_owned())
             .filter(|token| !token.is_empty());
         let made = given.is_none().then(Guard::new_token).transpose()?;
-        let server = Server::start(context.workbench.clone(), queue, Arc::new(print::error))?;
+        let (workbench, progress) = (context.workbench.clone(), context.progress.clone());
+        let deliver = move |comparison: &Comparison| {
+            delivery::after_run(&workbench, comparison, &progress)
+                .iter()
+                .for_each(|sent| print::note(&sent.message));
+        };
+        let server =
+            Server::start(context.workbench.clone(), queue, Arc::new(print::error), Arc::new(deliver))?;
         if !address.ip().is_loopback() {
             print::note(
                 "This is plain HTTP. Put a proxy that speaks TLS in front, or the token can be read on the way.",

@@ -13,6 +13,7 @@ use crate::{
     analysis::{
         gate::{Decision, Gap, Gate, Reason, VsBaseline, Warning},
         pairing::{Breakdown, Change, Pair},
+        report::Totals,
     },
     model::{Cell, Name, RunMeta, Table, Tone},
     workbench::compare::Comparison,
@@ -186,10 +187,15 @@ pub fn sensitivity(vs: &VsBaseline) -> String {
 pub fn cost_and_latency(gate: &Gate) -> Option<String> {
     let vs = gate.vs_baseline.as_ref()?;
     let (before, after) = (&vs.baseline, &gate.totals);
-    let cost = before
-        .cost_usd
-        .and(after.cost_usd)
-        .map(|_| format!("Cost {} → {}.", report::cost(before), report::cost(after)));
+    let for_a_thousand = |totals: &Totals| {
+        let cost_usd = totals.cost_usd.map(|usd| usd * 1000.0 / totals.attempts as f64);
+        report::cost(&Totals { cost_usd, ..totals.clone() })
+    };
+    // A smoke run costs less than its baseline without being cheaper.
+    let cost = before.cost_usd.and(after.cost_usd).map(|_| match before.attempts == after.attempts {
+        true => format!("Cost {} → {}.", report::cost(before), report::cost(after)),
+        false => format!("Cost of 1,000 attempts {} → {}.", for_a_thousand(before), for_a_thousand(after)),
+    });
     let latencies = before.p95_latency_ms.zip(after.p95_latency_ms);
     let latency =
         latencies.map(|(was, is)| format!("p95 latency {} → {}.", numbers::millis(was), numbers::millis(is)));

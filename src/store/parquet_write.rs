@@ -1,4 +1,4 @@
-//! Writes one Parquet file, with its columns encoded side by side.
+//! Writes one Parquet file, with its row groups and their columns encoded side by side.
 
 use std::{
     fs::File,
@@ -9,7 +9,8 @@ use std::{
 use arrow::{array::RecordBatch, datatypes::SchemaRef};
 use parquet::{
     arrow::arrow_writer::{
-        ArrowColumnWriter, ArrowRowGroupWriterFactory, ArrowWriter, ArrowWriterOptions, compute_leaves,
+        ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, ArrowWriter, ArrowWriterOptions,
+        compute_leaves,
     },
     basic::{Compression, ZstdLevel},
     errors::ParquetError,
@@ -27,9 +28,9 @@ use crate::{Error, Result, error::OrCannot};
 /// Pages are small and indexed, so reading one case's text decodes about this much of each column.
 const PAGE_BYTES: usize = 128 << 10;
 const PAGE_ROWS: usize = 4096;
-/// A row group is held in memory, encoded, until it reaches one of these.
-const ROW_GROUP_BYTES: usize = 24 << 20;
-const ROW_GROUP_ROWS: usize = 1 << 18;
+/// Row groups wait in memory, this many at most, to be encoded together. One long column would
+/// otherwise keep one core busy and the others idle.
+const MOST_GROUPS_AT_ONCE: usize = 4;
 
 /// The columns that are the same in every run of a golden set.
 const CASE_COLUMNS: [&str; 4] = ["input", "context", "expected", "preview"];
@@ -42,12 +43,23 @@ pub enum Sharing {
     AcrossRuns,
 }
 
+impl Sharing {
+    /// The weight of a row group, and how many are encoded at once.
+    fn row_groups(self) -> (usize, usize) {
+        match self {
+            Self::None => (8 << 20, rayon::current_num_threads().min(MOST_GROUPS_AT_ONCE)),
+            Self::AcrossRuns => (48 << 20, 1),
+        }
+    }
+}
+
 pub struct TableWriter {
     path: PathBuf,
     file: SerializedFileWriter<Checksummed>,
     factory: ArrowRowGroupWriterFactory,
-    columns: Vec<ArrowColumnWriter>,
-    rows_in_group: usize,
+    sharing: Sharing,
+    /// Row groups, each with its weight. The last may have room.
+    waiting: Vec<(Vec<RecordBatch>, usize)>,
     rows: usize,
     weight: usize,
 }
@@ -61,11 +73,11 @@ impl TableWriter {
         let (file, factory) = ArrowWriter::try_new_with_options(file, schema, options)
             .and_then(ArrowWriter::into_serialized_writer)
             .map_err(|cause| failed(&path, cause))?;
-        Ok(Self { path, file, factory, columns: Vec::new(), rows_in_group: 0, rows: 0, weight: 0 })
+        Ok(Self { path, file, factory, sharing, waiting: Vec::new(), rows: 0, weight: 0 })
     }
 
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        self.encode(batch).map_err(|cause| failed(&self.path, cause))
+        self.add(batch).map_err(|cause| failed(&self.path, cause))
     }
 
     pub fn weight(&self) -> usize {
@@ -73,9 +85,7 @@ impl TableWriter {
     }
 
     pub fn finish(mut self, table: &str) -> Result<DataFile> {
-        self.close_row_group()
-            .and_then(|()| self.file.finish())
-            .map_err(|cause| failed(&self.path, cause))?;
+        self.flush().and_then(|()| self.file.finish()).map_err(|cause| failed(&self.path, cause))?;
         Ok(DataFile {
             table: table.into(),
             rows: self.rows,
@@ -85,44 +95,58 @@ impl TableWriter {
         })
     }
 
-    fn encode(&mut self, batch: &RecordBatch) -> Result<(), ParquetError> {
+    fn add(&mut self, batch: &RecordBatch) -> Result<(), ParquetError> {
         if batch.num_rows() == 0 {
             return Ok(());
         }
-        if self.columns.is_empty() {
-            self.columns = self.factory.create_column_writers(self.file.flushed_row_groups().len())?;
+        let sizes = batch.columns().iter().map(|array| array.to_data().get_slice_memory_size());
+        let weight = sizes.sum::<Result<usize, _>>()?;
+        (self.rows, self.weight) = (self.rows + batch.num_rows(), self.weight + weight);
+        let (full, at_once) = self.sharing.row_groups();
+        match self.waiting.last_mut().filter(|group| group.1 < full) {
+            Some((batches, so_far)) => {
+                batches.push(batch.clone());
+                *so_far += weight;
+            }
+            None => self.waiting.push((vec![batch.clone()], weight)),
         }
-        let mut leaves = Vec::new();
-        for (field, array) in batch.schema_ref().fields().iter().zip(batch.columns()) {
-            leaves.extend(compute_leaves(field, array)?);
-            self.weight += array.to_data().get_slice_memory_size()?;
-        }
-        self.columns
-            .par_iter_mut()
-            .zip(leaves)
-            .with_max_len(1)
-            .try_for_each(|(column, leaf)| column.write(&leaf))?;
-        self.rows += batch.num_rows();
-        self.rows_in_group += batch.num_rows();
-        let encoded: usize = self.columns.iter().map(ArrowColumnWriter::get_estimated_total_bytes).sum();
-        if encoded >= ROW_GROUP_BYTES || self.rows_in_group >= ROW_GROUP_ROWS {
-            self.close_row_group()
+        if self.waiting.iter().filter(|group| group.1 >= full).count() == at_once {
+            self.flush()
         } else {
             Ok(())
         }
     }
 
-    fn close_row_group(&mut self) -> Result<(), ParquetError> {
-        if std::mem::take(&mut self.rows_in_group) == 0 {
-            return Ok(());
+    fn flush(&mut self) -> Result<(), ParquetError> {
+        let (factory, first) = (&self.factory, self.file.flushed_row_groups().len());
+        let groups = std::mem::take(&mut self.waiting).into_par_iter().enumerate();
+        let encoded = groups
+            .map(|(index, (batches, _))| encode(factory.create_column_writers(first + index)?, &batches));
+        for chunks in encoded.collect::<Result<Vec<_>, _>>()? {
+            let mut row_group = self.file.next_row_group()?;
+            chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut row_group))?;
+            row_group.close()?;
         }
-        let chunks = std::mem::take(&mut self.columns).into_par_iter().map(ArrowColumnWriter::close);
-        let mut row_group = self.file.next_row_group()?;
-        for chunk in chunks.collect::<Result<Vec<_>, _>>()? {
-            chunk.append_to_row_group(&mut row_group)?;
-        }
-        row_group.close().map(drop)
+        Ok(())
     }
+}
+
+fn encode(
+    columns: Vec<ArrowColumnWriter>,
+    batches: &[RecordBatch],
+) -> Result<Vec<ArrowColumnChunk>, ParquetError> {
+    let mut columns: Vec<_> = columns.into_iter().map(|column| (column, Vec::new())).collect();
+    for batch in batches {
+        let fields = batch.schema_ref().fields().iter().zip(batch.columns());
+        let leaves =
+            fields.map(|(field, array)| compute_leaves(field, array)).collect::<Result<Vec<_>, _>>()?;
+        columns.iter_mut().zip(leaves.into_iter().flatten()).for_each(|((_, own), leaf)| own.push(leaf));
+    }
+    let chunks = columns.into_par_iter().with_max_len(1).map(|(mut column, leaves)| {
+        leaves.iter().try_for_each(|leaf| column.write(leaf))?;
+        column.close()
+    });
+    chunks.collect()
 }
 
 fn properties(sharing: Sharing) -> WriterProperties {

@@ -50,7 +50,7 @@ const FEATURES: &[Action<Subject>] = &[
     Action::new("r", "Rerun the selected, marked, broken or flaky cases, or the run", screens::rerun).hint("rerun"),
     Action::new("R", "Is it flaky? Run the case 3 times on each side", screens::check_flake).unless(Subject::lacks_case),
     Action::new("I", "Copy the ids of the marked cases, or of the selected one", screens::copy_ids).unless(Subject::lacks_case),
-    Action::new("L", "Label the marked cases, or the selected one", screens::label_case).unless(Subject::lacks_case),
+    Action::new("L", "Label the marked cases, or the selected one", screens::label_case).hint("label").unless(Subject::lacks_case),
     Action::new("O", "Override a field of the selected case, as an operator", screens::override_case).unless(Subject::lacks_case),
     Action::new("P", "Edit, run and promote the prompts of this app", screens::open_prompts),
     Action::new("e", "Export this table, or the whole report", popups::Export::open).hint("export"),

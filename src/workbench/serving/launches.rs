@@ -9,7 +9,7 @@ use std::{
 use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Log;
+use super::{AfterRun, Log};
 use crate::{
     Error, Progress, Result,
     error::ErrorKind,
@@ -21,6 +21,7 @@ const MOST_AT_ONCE: usize = 4;
 pub(super) struct Launches {
     running: Mutex<Vec<Launch>>,
     log: Log,
+    after_run: AfterRun,
 }
 
 struct Launch {
@@ -31,8 +32,8 @@ struct Launch {
 }
 
 impl Launches {
-    pub fn new(log: Log) -> Self {
-        Self { running: Mutex::default(), log }
+    pub fn new(log: Log, after_run: AfterRun) -> Self {
+        Self { running: Mutex::default(), log, after_run }
     }
 
     pub fn launch(
@@ -69,8 +70,12 @@ impl Launches {
         let thread = thread::spawn({
             let (workbench, progress, log, run_id) =
                 (workbench.clone(), progress.clone(), self.log.clone(), run_id.clone());
+            let after_run = self.after_run.clone();
             move || {
-                workbench.run(plan, &progress).map(drop).inspect_err(|error| log(&error.clone().at(run_id)))
+                let ran =
+                    workbench.run(plan, &progress).inspect_err(|error| log(&error.clone().at(run_id)))?;
+                after_run(&ran.comparison);
+                Ok(())
             }
         });
         while !workbench.store.has_journal(&run_id) {

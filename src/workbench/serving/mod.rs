@@ -10,11 +10,14 @@ pub use intake::Posted;
 use intake::{Intake, Receipt};
 use launches::Launches;
 
-use super::{Workbench, locked, running::RunRequest};
+use super::{Workbench, compare::Comparison, locked, running::RunRequest};
 use crate::{Error, Progress, Result, model::Label};
 
 /// Hears of faults in the background, which no request is waiting for.
 pub type Log = Arc<dyn Fn(&Error) + Send + Sync>;
+
+/// Is told of each run that ends.
+pub type AfterRun = Arc<dyn Fn(&Comparison) + Send + Sync>;
 
 pub struct Server {
     pub workbench: Arc<Workbench>,
@@ -27,12 +30,12 @@ pub struct Server {
 
 impl Server {
     /// `queue` is how many traces may wait to be stored or judged.
-    pub fn start(workbench: Arc<Workbench>, queue: usize, log: Log) -> Result<Self> {
+    pub fn start(workbench: Arc<Workbench>, queue: usize, log: Log, after_run: AfterRun) -> Result<Self> {
         // A workspace that cannot be written should stop the server now, and not each request later.
         workbench.store.write(|_| Ok(()))?;
         let stopping = Progress::default();
         let (intake, threads) = Intake::start(&workbench, queue, &stopping, &log)?;
-        let launches = Launches::new(log);
+        let launches = Launches::new(log, after_run);
         Ok(Self {
             workbench,
             intake,

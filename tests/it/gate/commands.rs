@@ -174,3 +174,10 @@ fn search_finds_the_newest_outputs_first_and_minds_capitals() {
     assert_eq!(project.json(&["search", "answer f"]).as_array().unwrap().len(), 10);
     assert_eq!(project.json(&["search", "Answer F"]), json!([]));
 }
+
+#[test]
+fn runs_of_different_sizes_compare_their_cost_for_each_attempt() {
+    let (project, cost) = (Project::new(), json!({ "cost_usd": 0.01 }));
+    project.import(with([run("full", 1, cases("PPPP")), run("part", 2, cases("P"))].concat(), cost));
+    assert!(project.text(&["gate", "part"]).contains("Cost of 1,000 attempts $10.00 → $10.00."));
+}

@@ -26,7 +26,7 @@ pub use review::{
 };
 pub use run::{Mode, Run, RunMeta, RunStatus, case_order};
 pub use table::{Cell, Table, Tone};
-pub use text::{AttemptText, Message, Payload, ScoreText, TextSource, ToolCall};
+pub use text::{AttemptText, Message, Payload, ScoreText, TextSource, ToolCall, json_line};
 pub use time::Time;
 pub use trial::Trial;
 

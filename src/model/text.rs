@@ -4,7 +4,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::{Value, value::RawValue};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::Result;
+use crate::{Error, Result};
 
 /// Lists show this many characters of an input.
 const PREVIEW_CHARS: usize = 120;
@@ -173,4 +173,13 @@ impl TextSource for Vec<AttemptText> {
     fn text(&self, row: u32) -> Result<AttemptText> {
         Ok(self.get(row as usize).cloned().unwrap_or_default())
     }
+}
+
+/// One line, whatever white space its payloads were imported with.
+pub fn json_line(value: &impl Serialize) -> Result<Vec<u8>> {
+    let mut line =
+        serde_json::to_vec(value).map_err(|cause| Error::new(format!("cannot write JSON: {cause}")))?;
+    line.iter_mut().filter(|byte| matches!(byte, b'\n' | b'\r')).for_each(|byte| *byte = b' ');
+    line.push(b'\n');
+    Ok(line)
 }

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     Error, Result,
-    model::{Name, Payload},
+    model::{Name, Payload, json_line},
 };
 
 /// The version of the app that a run tries.
@@ -40,15 +40,6 @@ impl Request<'_> {
     pub fn line(&self) -> Result<Vec<u8>> {
         json_line(self)
     }
-}
-
-/// One line, whatever white space its payloads were imported with.
-pub fn json_line(value: &impl Serialize) -> Result<Vec<u8>> {
-    let mut line =
-        serde_json::to_vec(value).map_err(|cause| Error::new(format!("cannot write JSON: {cause}")))?;
-    line.iter_mut().filter(|byte| matches!(byte, b'\n' | b'\r')).for_each(|byte| *byte = b' ');
-    line.push(b'\n');
-    Ok(line)
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

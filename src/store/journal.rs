@@ -22,8 +22,7 @@ use super::{
 use crate::{
     Error, Result,
     error::OrCannot,
-    model::{Attempt, AttemptText, Run, RunMeta, RunStatus, ScoreText, TextSource},
-    runner::protocol::json_line,
+    model::{Attempt, AttemptText, Run, RunMeta, RunStatus, ScoreText, TextSource, json_line},
 };
 
 const FOLDER: &str = "journal";

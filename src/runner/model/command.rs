@@ -7,8 +7,8 @@ use super::{Chat, Completion, Counted, Tokens};
 use crate::{
     Result,
     config::ModelConfig,
-    model::Payload,
-    runner::{caller::Caller, protocol::json_line, within},
+    model::{Payload, json_line},
+    runner::{caller::Caller, within},
 };
 
 #[derive(Deserialize)]

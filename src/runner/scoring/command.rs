@@ -8,11 +8,10 @@ use super::{Graded, Subject, judge::verdict_in_json};
 use crate::{
     Error, Result,
     config::Config,
-    model::Verdict,
+    model::{Verdict, json_line},
     runner::{
         how_to_define,
         process::{Program, readable},
-        protocol::json_line,
         within,
     },
 };

@@ -1,8 +1,8 @@
 //! Every test, in one binary so that it links once.
 
 mod confidence;
-mod docs;
 mod demo;
+mod docs;
 mod export;
 mod gate;
 mod golden;

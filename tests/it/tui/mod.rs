@@ -1,19 +1,19 @@
 //! The workbench, driven by keys and clicks on a screen in memory.
 
+mod case;
+mod criteria;
+mod everywhere;
 mod export;
 mod gate;
 mod golden;
 mod keys;
-mod review;
-mod themes;
-mod case;
-mod criteria;
-mod everywhere;
 mod monkey;
+mod review;
 mod runs;
 mod search;
 mod sql;
 mod terminal;
+mod themes;
 
 use std::sync::Arc;
 

@@ -1,6 +1,9 @@
 //! CSV and TSV, with any of the usual separators.
 
-use std::io::{Chain, Read, Take};
+use std::{
+    borrow::Cow,
+    io::{Chain, Read, Take},
+};
 
 use csv::{ByteRecord, Reader, ReaderBuilder, Terminator};
 use itertools::Itertools;
@@ -85,6 +88,8 @@ pub struct Csv {
     header: ByteRecord,
     /// Cells up to the last named column.
     width: usize,
+    /// The header has a space after each separator, so that space is no part of a cell.
+    is_spaced: bool,
     pub names: Vec<String>,
     pub separator: u8,
 }
@@ -120,6 +125,9 @@ impl Csv {
             header: rows.record.clone(),
             names: header::names(&cells),
             width,
+            is_spaced: width > 1
+                && !cells[0].starts_with(' ')
+                && cells[1..width].iter().all(|cell| cell.starts_with(' ')),
             rows,
             separator,
             ended: false,
@@ -137,7 +145,10 @@ impl Csv {
             }
             self.check_width().map_err(|error| error.at(Unit::Line.place(self.rows.line)))?;
             let cells = self.rows.cells().chain(std::iter::repeat(&[][..])).take(self.names.len());
-            cells.enumerate().for_each(|(column, cell)| block.push_cell(column, unguarded(cell), false));
+            for (column, cell) in cells.enumerate() {
+                let cell = if self.is_spaced && column > 0 { unspaced(cell) } else { cell.into() };
+                block.push_cell(column, unguarded(&cell), false);
+            }
             block.end_record(self.rows.line);
             if block.len() >= BLOCK_BYTES {
                 self.ended = false;
@@ -160,6 +171,16 @@ impl Csv {
         let plural = if fields == 1 { "" } else { "s" };
         Err(Error::new(format!("this row has {fields} field{plural} and the header has {}", self.width))
             .hint(hint))
+    }
+}
+
+/// After a space, the CSV parser takes a cell's quotes for text.
+fn unspaced(cell: &[u8]) -> Cow<'_, [u8]> {
+    match cell {
+        [b' ', b'"', inside @ .., b'"'] if let Ok(text) = str::from_utf8(inside) => {
+            text.replace("\"\"", "\"").into_bytes().into()
+        }
+        _ => cell.strip_prefix(b" ").unwrap_or(cell).into(),
     }
 }
 

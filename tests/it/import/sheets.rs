@@ -291,3 +291,10 @@ fn files_that_were_joined_are_read_as_one() {
         assert_eq!(attempts(&read([write(&halves[0]), write(&halves[1])].concat())).len(), 2);
     }
 }
+
+#[test]
+fn a_space_after_each_comma_is_no_part_of_the_text() {
+    let typed = read("input, output, verdict\nHi, \"Say \"\"hello\"\"\", PASS\nBye,  indented, FAIL\n");
+    let clean = read("input,output,verdict\nHi,\"Say \"\"hello\"\"\",PASS\nBye, indented,FAIL\n");
+    assert_eq!(attempts(&typed), attempts(&clean));
+}

@@ -26,7 +26,12 @@ def make_rows(cases: int) -> list[Row]:
         return str(json.loads(f'"{text(rng, sentences)}"'))
 
     return [
-        {"case_id": f"case-{rng.getrandbits(48):x}", "input": prose(3), "output": prose(7), "passed": rng.random() < 0.9}
+        {
+            "case_id": f"case-{rng.getrandbits(48):x}",
+            "input": prose(3),
+            "output": prose(7),
+            "passed": rng.random() < 0.9,
+        }
         for _ in range(cases)
     ]
 

@@ -11,7 +11,9 @@ CASES = 10_000
 folder = Path(sys.argv[1])
 document = json.loads((folder / "small.json").read_text())
 real = document["results"]["results"]
-rows: list[dict[str, Any]] = [dict(real[index % len(real)], id=str(uuid.UUID(int=index)), testIdx=index) for index in range(CASES)]
+rows: list[dict[str, Any]] = [
+    dict(real[index % len(real)], id=str(uuid.UUID(int=index)), testIdx=index) for index in range(CASES)
+]
 for index, row in enumerate(rows):
     row["testCase"] = dict(row["testCase"], description=f"case-{index}")
 document["results"]["results"] = rows

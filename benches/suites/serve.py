@@ -12,9 +12,8 @@ from pathlib import Path
 
 import workspaces
 from measure import duration, heading, row
-from tools import CACHE, FLIPSIDE, call, emptied
-
 from suites.scale import newest_full_run
+from tools import CACHE, FLIPSIDE, call, emptied
 
 RATE, SECONDS, CONNECTIONS = 2000, 60, 1000
 CONFIG = '[apps.app3.online]\nchecks = [{ type = "not_contains", value = "sorry", criterion = "answers" }]\n'

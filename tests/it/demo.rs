@@ -8,13 +8,6 @@ use crate::support::{Project, assert_has};
 
 const SAMPLE_DATA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/sample-data");
 
-fn copy(from: &Path, project: &Project, to: &str) {
-    for entry in walkdir::WalkDir::new(from).into_iter().flatten().filter(|entry| entry.path().is_file()) {
-        let name = Path::new(to).join(entry.path().strip_prefix(from).unwrap());
-        project.write(name.to_str().unwrap(), fs::read(entry.path()).unwrap());
-    }
-}
-
 /// A project whose workspace holds the demo, which is loaded once for all tests.
 pub fn loaded() -> Project {
     static ONCE: LazyLock<&str> = LazyLock::new(|| {
@@ -24,7 +17,7 @@ pub fn loaded() -> Project {
         workspace
     });
     let project = Project::new();
-    copy(Path::new(*ONCE), &project, ".flipside");
+    project.copy_in(Path::new(*ONCE), ".flipside");
     project
 }
 
@@ -171,7 +164,7 @@ fn the_interviewer_follows_its_prompt() {
 #[test]
 fn the_sample_data_is_what_the_generator_writes() {
     let project = Project::new();
-    copy(Path::new(SAMPLE_DATA), &project, "");
+    project.copy_in(Path::new(SAMPLE_DATA), "");
     // A compressed file is kept when it holds the right rows, and the plain ones must come back.
     project
         .files("")

@@ -77,8 +77,7 @@ fn every_link_leads_to_a_file() {
 
 #[test]
 fn the_examples_on_the_demo_run_and_the_page_of_views_is_current() {
-    let project = Project::new();
-    project.text(&["demo", "--no-ui", "--workspace", ".flipside"]);
+    let project = crate::demo::loaded();
     for page in ["README.md", "docs/triage.md", "docs/sql.md"]
         .map(|name| fs::read_to_string(repository(name)).unwrap())
     {

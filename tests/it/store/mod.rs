@@ -3,6 +3,7 @@
 mod damage;
 mod durability;
 mod purge;
+mod released;
 mod round_trip;
 mod sql;
 

@@ -58,6 +58,15 @@ impl Project {
         path
     }
 
+    /// Copies the files below `from` into the folder `to`.
+    pub fn copy_in(&self, from: &Path, to: &str) {
+        for entry in walkdir::WalkDir::new(from).into_iter().flatten().filter(|entry| entry.path().is_file())
+        {
+            let name = Path::new(to).join(entry.path().strip_prefix(from).unwrap());
+            self.write(name.to_str().unwrap(), fs::read(entry.path()).unwrap());
+        }
+    }
+
     pub fn write_jsonl(&self, name: &str, rows: impl IntoIterator<Item = Value>) -> PathBuf {
         self.write(name, rows.into_iter().map(|row| format!("{row}\n")).collect::<String>())
     }

@@ -29,6 +29,9 @@ use crate::{
 const LEAST_SHEET: u16 = 10;
 const CAUSE_ROWS: u16 = 2;
 
+/// All that a sheet is made from.
+type SheetKey = (Same<Vec<Entry>>, Option<Name>, Lead, Vec<Label>);
+
 pub struct Desk {
     pub list: List,
     pub entries: Arc<Vec<Entry>>,
@@ -38,7 +41,7 @@ pub struct Desk {
     pub lead: Lead,
     /// The answer has the whole screen.
     pub is_zoomed: bool,
-    load: Load<(Same<Vec<Entry>>, Option<Name>, Lead, Vec<Label>), Option<Sheet>>,
+    load: Load<SheetKey, Option<Sheet>>,
     /// The target that the readers show, which trails the cursor while its sheet is made.
     read: Option<Name>,
     cause: Option<Paragraph>,

@@ -44,8 +44,10 @@ impl File {
     }
 }
 
+type Check = fn(&File);
+
 /// The first pattern that matches a path says what the file must give.
-const CHECKS: &[(&str, fn(&File))] = &[
+const CHECKS: &[(&str, Check)] = &[
     ("^peers/deepeval/", tools::deepeval),
     ("^peers/inspect/", tools::inspect),
     ("^peers/promptfoo/", tools::promptfoo),

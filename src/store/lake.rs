@@ -26,7 +26,7 @@ use crate::{Error, Progress, Result, error::OrCannot, model::Time};
 /// A view with one of these is partitioned by its month.
 const TIME_COLUMNS: [&str; 3] = ["created_at", "scored_at", "at"];
 /// Each holds a row group in memory. A partition whose file was closed goes on in another.
-const MOST_OPEN_FILES: usize = 12;
+const MOST_OPEN_FILES: usize = 6;
 /// Hive's name for a partition of nulls.
 const NO_VALUE: &str = "__HIVE_DEFAULT_PARTITION__";
 
@@ -139,7 +139,7 @@ impl Files {
                 fs::create_dir_all(&folder).or_cannot("create", &folder)?;
                 let path = folder.join(format!("part-{:05}.parquet", self.written.files));
                 self.written.files += 1;
-                (path.clone(), TableWriter::create(path, rows.schema(), Sharing::AcrossRuns)?)
+                (path.clone(), TableWriter::new(path, rows.schema(), Sharing::AcrossRuns))
             }
         };
         writer.write(rows)?;

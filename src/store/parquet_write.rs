@@ -23,11 +23,13 @@ use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::commit::DataFile;
-use crate::{Error, Result, error::OrCannot};
+use crate::{Error, Result};
 
 /// Pages are small and indexed, so reading one case's text decodes about this much of each column.
 const PAGE_BYTES: usize = 128 << 10;
 const PAGE_ROWS: usize = 4096;
+/// zstd is set up for each column, which takes longer than reading a file of less than this.
+const SMALL_FILE_BYTES: usize = 1 << 20;
 /// Row groups wait in memory, this many at most, to be encoded together. One long column would
 /// otherwise keep one core busy and the others idle.
 const MOST_GROUPS_AT_ONCE: usize = 4;
@@ -53,10 +55,13 @@ impl Sharing {
     }
 }
 
+type Opened = (SerializedFileWriter<Checksummed>, ArrowRowGroupWriterFactory);
+
 pub struct TableWriter {
     path: PathBuf,
-    file: SerializedFileWriter<Checksummed>,
-    factory: ArrowRowGroupWriterFactory,
+    schema: SchemaRef,
+    /// Made with the first row group, when it is known whether the file is a small one.
+    file: Option<Opened>,
     sharing: Sharing,
     /// Row groups, each with its weight. The last may have room.
     waiting: Vec<(Vec<RecordBatch>, usize)>,
@@ -65,15 +70,8 @@ pub struct TableWriter {
 }
 
 impl TableWriter {
-    pub fn create(path: PathBuf, schema: SchemaRef, sharing: Sharing) -> Result<Self> {
-        let file =
-            Checksummed { file: File::create_new(&path).or_cannot("write", &path)?, hash: Xxh3::new() };
-        let options =
-            ArrowWriterOptions::new().with_properties(properties(sharing)).with_skip_arrow_metadata(true);
-        let (file, factory) = ArrowWriter::try_new_with_options(file, schema, options)
-            .and_then(ArrowWriter::into_serialized_writer)
-            .map_err(|cause| failed(&path, cause))?;
-        Ok(Self { path, file, factory, sharing, waiting: Vec::new(), rows: 0, weight: 0 })
+    pub fn new(path: PathBuf, schema: SchemaRef, sharing: Sharing) -> Self {
+        Self { path, schema, file: None, sharing, waiting: Vec::new(), rows: 0, weight: 0 }
     }
 
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
@@ -85,12 +83,13 @@ impl TableWriter {
     }
 
     pub fn finish(mut self, table: &str) -> Result<DataFile> {
-        self.flush().and_then(|()| self.file.finish()).map_err(|cause| failed(&self.path, cause))?;
+        let close = |(mut file, _): Opened| file.finish().map(|_| file.inner().hash.digest());
+        let checksum = self.flush().and_then(close).map_err(|cause| failed(&self.path, cause))?;
         Ok(DataFile {
             table: table.into(),
             rows: self.rows,
             weight: self.weight,
-            checksum: self.file.inner().hash.digest(),
+            checksum,
             ..DataFile::default()
         })
     }
@@ -111,23 +110,30 @@ impl TableWriter {
             None => self.waiting.push((vec![batch.clone()], weight)),
         }
         if self.waiting.iter().filter(|group| group.1 >= full).count() == at_once {
-            self.flush()
-        } else {
-            Ok(())
+            self.file = Some(self.flush()?);
         }
+        Ok(())
     }
 
-    fn flush(&mut self) -> Result<(), ParquetError> {
-        let (factory, first) = (&self.factory, self.file.flushed_row_groups().len());
+    fn open(&self) -> Result<Opened, ParquetError> {
+        let file = Checksummed { file: File::create_new(&self.path)?, hash: Xxh3::new() };
+        let properties = properties(self.sharing, self.weight < SMALL_FILE_BYTES);
+        let options = ArrowWriterOptions::new().with_properties(properties).with_skip_arrow_metadata(true);
+        ArrowWriter::try_new_with_options(file, self.schema.clone(), options)?.into_serialized_writer()
+    }
+
+    fn flush(&mut self) -> Result<Opened, ParquetError> {
+        let (mut file, factory) = self.file.take().map_or_else(|| self.open(), Ok)?;
+        let first = file.flushed_row_groups().len();
         let groups = std::mem::take(&mut self.waiting).into_par_iter().enumerate();
         let encoded = groups
             .map(|(index, (batches, _))| encode(factory.create_column_writers(first + index)?, &batches));
         for chunks in encoded.collect::<Result<Vec<_>, _>>()? {
-            let mut row_group = self.file.next_row_group()?;
+            let mut row_group = file.next_row_group()?;
             chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut row_group))?;
             row_group.close()?;
         }
-        Ok(())
+        Ok((file, factory))
     }
 }
 
@@ -149,9 +155,9 @@ fn encode(
     chunks.collect()
 }
 
-fn properties(sharing: Sharing) -> WriterProperties {
+fn properties(sharing: Sharing, is_small: bool) -> WriterProperties {
     let mut properties = WriterProperties::builder()
-        .set_compression(Compression::ZSTD(ZstdLevel::default()))
+        .set_compression(if is_small { Compression::SNAPPY } else { Compression::ZSTD(ZstdLevel::default()) })
         .set_statistics_enabled(EnabledStatistics::Chunk)
         .set_data_page_size_limit(PAGE_BYTES)
         .set_data_page_row_count_limit(PAGE_ROWS)

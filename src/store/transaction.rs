@@ -119,7 +119,7 @@ impl SegmentWriter {
     pub fn write(&mut self, batches: &[(&str, RecordBatch)]) -> Result<()> {
         for (table, batch) in batches {
             if !self.tables.iter().any(|(name, _)| name == table) {
-                let writer = TableWriter::create(self.segment.path(table), batch.schema(), self.sharing)?;
+                let writer = TableWriter::new(self.segment.path(table), batch.schema(), self.sharing);
                 self.tables.push(((*table).into(), writer));
             }
         }

@@ -37,9 +37,14 @@ pub struct Unmapped {
 impl Workbench {
     /// Brings what is named into view, without storing anything.
     pub fn open_named(&self, Opening { names, selection }: &Opening, progress: &Progress) -> Result<Opened> {
+        let names = match &names[..] {
+            [only] if let (run, Some(baseline)) = bundle::names_in(only) => vec![baseline, run],
+            [_, _] => names.iter().map(|name| bundle::names_in(name).0).collect(),
+            _ => names.clone(),
+        };
         let paths = names.iter().map(Path::new).collect_vec();
-        let is_browsing = paths.iter().any(|path| path.is_dir())
-            || matches!(&names[..], [only] if paths[0].is_file() && bundle::names_in(only).1.is_none());
+        let is_browsing =
+            paths.iter().any(|path| path.is_dir()) || matches!(paths[..], [only] if only.is_file());
         let found = if is_browsing {
             self.browse(&paths, selection, progress)?
         } else {

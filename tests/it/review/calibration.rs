@@ -140,7 +140,7 @@ fn gpt_4_and_two_annotators_on_nq301() {
         let reader = csv::ReaderBuilder::new().delimiter(b'\t').flexible(true).from_path(corpus(name));
         reader.unwrap().into_records().map(Result::unwrap).collect()
     };
-    let (human, judge) = (rows("nq301/NQ301_human.tsv"), rows("nq301/NQ301_gpt-4.tsv"));
+    let (human, judge) = (rows("public/nq301/NQ301_human.tsv"), rows("public/nq301/NQ301_gpt-4.tsv"));
     let judged: HashMap<_, _> = judge.iter().map(|row| ((&row[1], &row[2]), &row[3])).collect();
     let (mut labels, mut verdicts) = (Vec::new(), Vec::new());
     for (index, row) in human.iter().enumerate() {

@@ -9,7 +9,8 @@ use crate::support::corpus;
 #[test]
 #[ignore = "needs FLIPSIDE_CORPUS"]
 fn precision_and_recall_are_as_documented() {
-    let rows: Value = serde_json::from_slice(&std::fs::read(corpus("evouna/NQ.json")).unwrap()).unwrap();
+    let rows: Value =
+        serde_json::from_slice(&std::fs::read(corpus("public/evouna/NQ.json")).unwrap()).unwrap();
     let (detector, mut confusion) = (Detector::default(), Confusion::default());
     for line in include_str!("evouna_stances.csv").lines() {
         if let [row, system, "heldout", label] = line.split(',').collect::<Vec<_>>()[..] {

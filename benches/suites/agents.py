@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import statistics
 import subprocess
 import sys
@@ -34,8 +33,7 @@ CALLS: list[tuple[str, dict[str, str]]] = [
 def with_prompt(workspace: Path) -> list[str]:
     """The flags for a copy that has a golden set, a quarter of it held out, and a prompt in production."""
     copy, folder = emptied(CACHE / "copies" / f"{workspace.name}-agents"), emptied(CACHE / "incoming-agents")
-    # Data files never change, so hard links make a copy that can be written to.
-    shutil.copytree(workspace, copy, copy_function=os.link, dirs_exist_ok=True)
+    workspaces.copy_of(workspace, copy)
     flags = ["--workspace", str(copy), "--app", f"app{APP}"]
     cases = enumerate(synthetic.golden_set(APP, synthetic.SHORT))
     lines = (f'{{{case.fields},"split":"{"tune" if number % 4 else "heldout"}"}}\n' for number, case in cases)

@@ -1,9 +1,7 @@
 """A golden set's health on a day of data and on a year, and the search for leaks in a large file."""
 
 import json
-import os
 import random
-import shutil
 import sys
 from pathlib import Path
 
@@ -17,9 +15,8 @@ COMMANDS = [["health"], ["list", "--only", "flaky"], ["versions"], ["diff"]]
 
 
 def with_golden_set(workspace: Path, versions: int) -> Path:
-    """Data files never change, so hard links make a copy that can be written to."""
     copy = emptied(CACHE / "copies" / f"golden-{workspace.name}")
-    shutil.copytree(workspace, copy, copy_function=os.link, dirs_exist_ok=True)
+    workspaces.copy_of(workspace, copy)
     cases = emptied(CACHE / "incoming") / "cases.jsonl"
     cases.write_text("".join(f"{{{case.fields}}}\n" for case in synthetic.golden_set(APP, synthetic.SHORT)))
     flipside: list[object] = [FLIPSIDE, "--workspace", copy, "--app", f"app{APP}"]

@@ -3,7 +3,6 @@
 import os
 import pty
 import select
-import shutil
 import statistics
 import subprocess
 import sys
@@ -36,15 +35,9 @@ COMMANDS = [
 KEYS = [("Wrong", "4", "Causes:"), ("The review queue", "R", "open,"), ("Judges", "7", "Confusion")]
 
 
-def linked(source: Path, copy: Path) -> Path:
-    """Data files never change, so hard links make a copy that can be written to."""
-    shutil.copytree(source, copy, copy_function=os.link, dirs_exist_ok=True)
-    return copy
-
-
 def with_labels(source: Path) -> Path:
     def build(workspace: Path) -> None:
-        flipside, file = [FLIPSIDE, "--workspace", linked(source, workspace)], CACHE / "labels.parquet"
+        flipside, file = [FLIPSIDE, "--workspace", workspaces.copy_of(source, workspace)], CACHE / "labels.parquet"
         call(*flipside, "sql", LABELS, "--to", file)
         call(*flipside, "import", file, "--kind", "labels")
 
@@ -84,7 +77,8 @@ def screens(workspace: Path) -> list[float]:
 
 def compare(day: Path, year: Path) -> None:
     spaces = [
-        linked(with_labels(source), emptied(CACHE / "copies" / f"review-{source.name}")) for source in (day, year)
+        workspaces.copy_of(with_labels(source), emptied(CACHE / "copies" / f"review-{source.name}"))
+        for source in (day, year)
     ]
     newest = (
         "SELECT trace_id FROM online_scores WHERE app = 'app3' AND verdict = 'FAIL' ORDER BY scored_at DESC LIMIT 1"

@@ -1,4 +1,4 @@
-//! Replaces personal data with placeholders such as `[EMAIL_1]`. docs/wrong.md lists what is found.
+//! Replaces personal data with placeholders such as `[EMAIL_1]`. docs/privacy.md lists what is found.
 
 mod rules;
 

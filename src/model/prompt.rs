@@ -64,13 +64,3 @@ pub struct PromptEvent {
     pub author: String,
     pub at: Time,
 }
-
-impl RunMeta {
-    /// The key in its `details` that marks the try-out of a prompt which is not in production.
-    pub const TRIAL_DETAIL: &str = "trial";
-
-    /// Such a run is no default baseline, whichever branch was checked out.
-    pub fn is_trial(&self) -> bool {
-        self.details.contains_key(Self::TRIAL_DETAIL)
-    }
-}

@@ -53,6 +53,14 @@ pub struct RunMeta {
 }
 
 impl RunMeta {
+    /// The key in its `details` that marks the try-out of a prompt, model or setting that is not in use.
+    pub const TRIAL_DETAIL: &str = "trial";
+
+    /// Such a run is no default baseline, whichever branch was checked out.
+    pub fn is_trial(&self) -> bool {
+        self.details.contains_key(Self::TRIAL_DETAIL)
+    }
+
     pub fn can_be_baseline(&self) -> bool {
         self.status == RunStatus::Finished && self.mode == Mode::Full
     }

@@ -49,7 +49,7 @@ pub struct Contents {
     /// Run ids, each after a [`Contents::SEPARATOR`]. One string, because a year's catalog then
     /// loads without 55,000 allocations.
     keys: String,
-    /// Facts that hold for at least one row.
+    /// Facts that may hold for some row. One that is not here holds for none.
     pub marks: BTreeSet<String>,
 }
 

@@ -229,7 +229,9 @@ impl Transaction {
                 .reduce(Contents::merge);
             writer.write(&[(table.name, kept)])
         })?;
-        self.add(writer, contents.unwrap_or_default())
+        let mut contents = contents.unwrap_or_default();
+        contents.marks.clone_from(&segment.contents.marks);
+        self.add(writer, contents)
     }
 }
 

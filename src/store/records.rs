@@ -51,6 +51,11 @@ pub trait Record: Serialize + DeserializeOwned + Send + Sync {
     /// so importing or syncing twice changes nothing.
     fn identity(&self) -> impl Serialize;
 
+    /// A rare fact, which the catalog notes so that only files with such a row are searched for it.
+    fn mark(&self) -> Option<&'static str> {
+        None
+    }
+
     fn key(&self) -> Result<u64> {
         Ok(xxh3_64(&serde_json::to_vec(&self.identity()).map_err(cannot_convert)?))
     }
@@ -98,6 +103,8 @@ pub struct Scope {
     pub app: Option<String>,
     pub since: Option<Time>,
     pub until: Option<Time>,
+    /// A [`Record::mark`].
+    pub mark: Option<&'static str>,
 }
 
 impl Scope {
@@ -107,6 +114,7 @@ impl Scope {
 
     pub(super) fn touches(&self, segment: &Segment) -> bool {
         self.app.as_ref().is_none_or(|app| *app == segment.app)
+            && self.mark.is_none_or(|mark| segment.contents.marks.contains(mark))
             && self.overlaps(segment.contents.first, segment.contents.last)
     }
 
@@ -149,7 +157,7 @@ impl Transaction {
         for (app, mut rows) in by_app {
             let mut unseen: foldhash::HashSet<u64> = rows.iter().map(|&(key, _)| key).collect();
             let times = || rows.iter().map(|(_, record)| record.time()).filter(|_| R::TIME_IS_IN_IDENTITY);
-            let scope = Scope { app: None, since: times().min(), until: times().max() };
+            let scope = Scope { since: times().min(), until: times().max(), ..Scope::default() };
             for segment in self.segments_so_far(R::TABLE, app).iter().filter(|segment| scope.touches(segment))
             {
                 row_keys(segment, |keys| keys.iter().for_each(|key| _ = unseen.remove(key)))?;
@@ -170,6 +178,7 @@ impl Transaction {
                 let (now, later) = rows.split_at(rows.len().min(BATCH_ROWS));
                 writer.write(&[(R::TABLE, keyed_batch(now)?)])?;
                 contents.last = now[now.len() - 1].1.time();
+                contents.marks.extend(now.iter().filter_map(|(_, record)| record.mark()).map(Into::into));
                 rows = later;
             }
             self.add(writer, contents)?;

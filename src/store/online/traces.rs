@@ -16,7 +16,7 @@ use crate::{
     Result,
     analysis::online::days::Version,
     model::{Name, OnlineScore, Outcome, ScoredTrace, Time, Trace, Verdict},
-    store::{Record, Scope, Snapshot, parquet_read::Columns, records::trace_key},
+    store::{Record, Scope, Snapshot, parquet_read::Columns, records::trace_key, tables::ESCALATED},
 };
 
 const RANDOM: &str = "random";
@@ -99,11 +99,6 @@ impl Snapshot {
     /// The newest traces that were flagged, or that failed and are not known to have hedged. Fewer
     /// than `limit` are all of them.
     pub fn suspect_traces(&self, scope: &Scope, limit: usize) -> Result<Vec<ScoredTrace>> {
-        let is_flagged = |batch: &RecordBatch| {
-            let flags: Vec<_> =
-                batch.columns()[1..].iter().map(|flags| flags.as_boolean_opt()).collect::<Option<_>>()?;
-            Some((0..batch.num_rows()).filter(|&row| flags.iter().any(|flags| flags.value(row))).collect())
-        };
         let has_failed = |batch: &RecordBatch| {
             let confident = batch.column_by_name("confident")?.as_boolean_opt()?.iter().collect_vec();
             let (reason, verdict) = (text(batch, "sample_reason")?, text(batch, "verdict")?);
@@ -126,6 +121,20 @@ impl Snapshot {
             Ok([flagged?, failed?].concat())
         };
         self.load(limit, find, |found| found.trace.is_flagged() || found.outcome() == Outcome::Fail)
+    }
+
+    /// The newest traces that were escalated. Fewer than `limit` are all of them.
+    pub fn escalated_traces(&self, scope: &Scope, limit: usize) -> Result<Vec<ScoredTrace>> {
+        let scope = Scope { mark: Some(ESCALATED), ..scope.clone() };
+        let is_escalated = |batch: &RecordBatch| {
+            let reason = text(batch, "sample_reason")?;
+            Some((0..batch.num_rows()).filter(|&row| reason(row) == ESCALATED).collect())
+        };
+        let find = |most| {
+            let traces = self.newest::<Trace>(&scope, most, &[ESCALATED], is_flagged)?;
+            Ok([traces, self.newest::<OnlineScore>(&scope, most, &["sample_reason"], is_escalated)?].concat())
+        };
+        self.load(limit, find, |_| true)
     }
 
     /// The newest scored traces of the random sample.
@@ -241,6 +250,13 @@ impl Snapshot {
         }
         Ok(found.into_iter().map(|(trace, at)| (at, trace)).collect())
     }
+}
+
+/// The rows with any flag set. The first column is the time.
+fn is_flagged(batch: &RecordBatch) -> Option<Vec<usize>> {
+    let flags: Vec<_> =
+        batch.columns()[1..].iter().map(|flags| flags.as_boolean_opt()).collect::<Option<_>>()?;
+    Some((0..batch.num_rows()).filter(|&row| flags.iter().any(|flags| flags.value(row))).collect())
 }
 
 fn newest_first(a: &Trace, b: &Trace) -> std::cmp::Ordering {

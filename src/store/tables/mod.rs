@@ -14,6 +14,7 @@ mod score_requests;
 mod trials;
 
 use arrow::{array::RecordBatch, datatypes::Schema};
+pub(super) use online::ESCALATED;
 pub use pins::Pin;
 pub use purges::Purge;
 pub use score_requests::ScoreRequest;

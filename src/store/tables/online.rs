@@ -1,12 +1,14 @@
 use serde::Serialize;
 
 use crate::{
-    model::{AbOutcome, Incident, OnlineScore, Release, Time, Trace},
+    model::{AbOutcome, Incident, OnlineScore, Release, SampleReason, Time, Trace},
     store::{
         Record,
         schema::{Columns, FLAG, HASH, NUMBER, TEXT, TIME, list_of},
     },
 };
+
+pub const ESCALATED: &str = "escalated";
 
 impl Record for Trace {
     const TABLE: &'static str = "traces";
@@ -33,6 +35,10 @@ impl Record for Trace {
     /// Feedback often comes after the trace, so the same trace with other flags is another row.
     fn identity(&self) -> impl Serialize {
         (&self.trace_id, self.sample_reason, self.thumbs_down, self.escalated, self.corrected)
+    }
+
+    fn mark(&self) -> Option<&'static str> {
+        self.escalated.then_some(ESCALATED)
     }
 }
 
@@ -62,6 +68,10 @@ impl Record for OnlineScore {
     fn identity(&self) -> impl Serialize {
         let scorer = (self.criterion, self.judge_id, self.judge_version);
         (&self.trace_id, self.sample_reason, scorer, self.verdict, self.at.micros(), self.scored_at.micros())
+    }
+
+    fn mark(&self) -> Option<&'static str> {
+        (self.sample_reason == SampleReason::Escalated).then_some(ESCALATED)
     }
 }
 

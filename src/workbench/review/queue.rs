@@ -12,8 +12,8 @@ use crate::{
         labels::{Labels, ReviewStatus, TargetLabels},
         wrong::item::{Item, QueueReason},
     },
-    model::{Label, Name, Outcome},
-    store::Scope,
+    model::{Label, Name, Outcome, ScoredTrace},
+    store::{Scope, Snapshot},
     workbench::Workbench,
 };
 
@@ -91,16 +91,21 @@ impl Queue {
 }
 
 impl Workbench {
-    /// At least the newest `limit` open items of an app, or of all, with those done since.
+    /// At least the newest `limit` open items of an app, or of all, with those done since. Escalations
+    /// come first whatever their age, so as many of those are added.
     pub fn queue(&self, app: Option<&str>, limit: usize) -> Result<Queue> {
         let labels = self.labels(app)?;
         let is_open = |item: &Item| {
             item.queue_reason().is_some()
                 && labels.of(&item.target_id, &item.app).status() == ReviewStatus::Open
         };
-        let (items, more) = self.suspects(app, limit, is_open)?;
+        let (mut items, more) = self.newest_items(Snapshot::suspect_traces, app, limit, is_open)?;
+        if more {
+            items.extend(self.newest_items(Snapshot::escalated_traces, app, limit, is_open)?.0);
+        }
         let mut entries = items
             .into_iter()
+            .unique_by(|item| (item.app, item.target_id.clone()))
             .map(|item| Entry::of(item, &labels))
             .filter(|entry| entry.reason.is_some())
             .collect_vec();
@@ -130,9 +135,10 @@ impl Workbench {
         Ok(Queue { entries: entries.sorted_by_key(|entry| entry.status).collect(), ..Queue::default() })
     }
 
-    /// Flagged and failed traces, newest first, back to where `limit` of them count. Also whether there are older ones.
-    pub(super) fn suspects(
+    /// What `find` gives, newest first, back to where `limit` of them count. Also whether there are older ones.
+    pub(super) fn newest_items(
         &self,
+        find: fn(&Snapshot, &Scope, usize) -> Result<Vec<ScoredTrace>>,
         app: Option<&str>,
         limit: usize,
         counts: impl Fn(&Item) -> bool,
@@ -141,7 +147,7 @@ impl Workbench {
         let scope = Scope { app: app.map(Into::into), ..Scope::default() };
         let mut asked = limit.saturating_add(limit / 4 + 1);
         loop {
-            let traces = snapshot.suspect_traces(&scope, asked)?;
+            let traces = find(&snapshot, &scope, asked)?;
             let more = traces.len() >= asked;
             let mut items = traces.into_iter().map(Item::from).collect_vec();
             if let Some(beyond) = items.iter().positions(&counts).nth(limit) {

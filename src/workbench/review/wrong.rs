@@ -19,7 +19,7 @@ use crate::{
     },
     model::{Cause, Label, Mode, Time, Verdict},
     stats::Rate,
-    store::Scope,
+    store::{Scope, Snapshot},
     workbench::Workbench,
 };
 
@@ -163,7 +163,8 @@ impl Workbench {
 
     /// With those that the judge passed and people failed.
     fn wrong_in_production(&self, app: &str, limit: usize, labels: &Labels) -> Result<(Vec<Item>, bool)> {
-        let (mut items, more) = self.suspects(Some(app), limit, |item| is_listed(item, labels))?;
+        let (mut items, more) =
+            self.newest_items(Snapshot::suspect_traces, Some(app), limit, |item| is_listed(item, labels))?;
         let since = items.last().filter(|_| more).map(|oldest| oldest.at);
         let seen: foldhash::HashSet<&str> = items.iter().map(|item| &*item.target_id).collect();
         let failed =

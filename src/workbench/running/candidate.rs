@@ -77,7 +77,7 @@ impl Workbench {
         }))
     }
 
-    fn model_entry(&self, name: &str, pinned: Option<&str>) -> Option<ModelConfig> {
+    pub(super) fn model_entry(&self, name: &str, pinned: Option<&str>) -> Option<ModelConfig> {
         let named = registered(&self.config, name).ok();
         let Some(pinned) = pinned.filter(|&pinned| named.is_none_or(|entry| entry.model != pinned)) else {
             return named.cloned();

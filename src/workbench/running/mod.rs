@@ -14,6 +14,7 @@ mod replay;
 mod request;
 mod starter;
 mod tool;
+mod trial;
 mod unfinished;
 
 pub use estimate::Estimate;

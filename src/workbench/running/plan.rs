@@ -137,6 +137,9 @@ impl Workbench {
             _ if let Some(repeats) = request.repeats => tasks(cases.iter().map(|_| repeats)),
             _ => tasks(self.usual_repeats(&meta, &cases, earlier)?),
         };
+        if matches!(origin, Origin::GoldenSet | Origin::Rerun(_)) {
+            notes.extend(self.mark_trial(&request, &mut meta)?);
+        }
         let baseline = match origin {
             Origin::Case(_) => None,
             _ => self.baseline_for(&mut meta, request.baseline.as_deref())?,

@@ -37,6 +37,15 @@ fn the_queue_is_in_order_of_urgency_and_its_view_agrees() {
 }
 
 #[test]
+fn an_old_escalation_leads_the_queue_however_much_came_after_it() {
+    let project = queued();
+    let first = || column(&project.json(&["review", "--limit", "1"]), "target_id")[0].to_owned();
+    assert_eq!(first(), "escalated");
+    project.json(&["purge", "--trace", "fine", "--yes"]);
+    assert_eq!(first(), "escalated");
+}
+
+#[test]
 fn undo_brings_back_the_label_before() {
     let project = queued();
     let standing =

@@ -119,6 +119,39 @@ fn smoke_and_scoped_runs_take_their_cases_and_are_no_baselines() {
 }
 
 #[test]
+fn an_experiment_does_not_replace_the_baseline() {
+    let app = Server::echo();
+    let project = shop(&app.target(), cases(2));
+    let baseline_of = |id: &str, flags: &[&str]| {
+        project.json(&[&["run", "--run-id", id], flags].concat())["vs_baseline"]["run_id"].clone()
+    };
+    baseline_of("plain", &[]);
+    project.write("draft.md", "Be brief.");
+    for (id, flags) in [
+        ("model", ["--model", "cheap"]),
+        ("override", ["--set", "k=1"]),
+        ("prompt", ["--prompt-file", "draft.md"]),
+        ("check", ["--check", "contains"]),
+    ] {
+        assert_eq!(baseline_of(id, &flags), "plain");
+    }
+    project.json(&["rerun", "override", "--run-id", "again"]);
+    assert_eq!(baseline_of("next", &[]), "plain");
+    baseline_of("adopted", &["--set", "k=2", "--branch", "main"]);
+    assert_eq!(baseline_of("after", &[]), "adopted");
+}
+
+#[test]
+fn a_job_that_always_passes_the_same_flags_moves_the_baseline() {
+    let app = Server::echo();
+    let project = shop(&app.target(), cases(2));
+    let run = |id| project.json(&["run", "--run-id", id, "--set", "k=1", "--model", "m"]);
+    run("first");
+    run("second");
+    assert_eq!(run("third")["vs_baseline"]["run_id"], "second");
+}
+
+#[test]
 fn a_case_known_to_be_flaky_gets_three_attempts() {
     let app = Server::new(|request| {
         output(

@@ -101,8 +101,12 @@ impl Screen for Traces {
         let key = (self.query.clone(), self.limit, cx.session.revision);
         if let Some((found, rows)) = self.load.poll(cx, key, |(query, limit, _), workbench, _| {
             let [since, until] = query.days;
-            let scope =
-                Scope { app: query.app, since: since.map(Time::day), until: until.map(Time::end_of_day) };
+            let scope = Scope {
+                app: query.app,
+                since: since.map(Time::day),
+                until: until.map(Time::end_of_day),
+                mark: None,
+            };
             let found = workbench.sampled_traces(&scope, &query.filter, limit)?;
             let rows = rows(&found);
             Ok((found, rows))

@@ -21,6 +21,11 @@ fn a_row_that_names_a_case_opens_it() {
 }
 
 #[test]
+fn an_empty_editor_runs_the_example_that_it_shows() {
+    assert_shows(editor(&interviews(), 80).press("enter"), &["run_id", "main-3"]);
+}
+
+#[test]
 fn a_query_cannot_write_or_leave_the_workspace() {
     let project = interviews();
     let outside = project.write("outside.csv", "secret\nswordfish");

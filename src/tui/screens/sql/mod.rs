@@ -23,6 +23,8 @@ use crate::{
 
 /// More rows than this are left to `flipside sql`.
 const MOST_ROWS: usize = 100_000;
+/// What an empty editor shows, and runs.
+const EXAMPLE: &str = "SELECT * FROM runs";
 const LEAST_FOR_SIDEBAR: u16 = 120;
 
 /// What the pane under the editor shows.
@@ -56,7 +58,7 @@ impl Default for Sql {
         let mut results = List::new("row");
         results.when_empty("The query gave no rows.", "");
         Self {
-            editor: Input::new("SELECT * FROM runs").with_many_lines(),
+            editor: Input::new(EXAMPLE).with_many_lines(),
             below: Below::Library,
             has_sidebar: false,
             results,
@@ -123,8 +125,8 @@ impl Sql {
     }
 
     fn run(&mut self, cx: &mut Context) {
-        if let Some(reason) = self.is_blank() {
-            return cx.warn(reason);
+        if self.is_blank().is_some() {
+            self.editor.set_value(EXAMPLE);
         }
         let sql = self.editor.value();
         self.recalled = None;

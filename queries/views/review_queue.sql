@@ -9,8 +9,8 @@ WITH seen AS (
         sample_reason = 'corrected', confident,
         verdict = 'FAIL' AND scored_at = max(scored_at) OVER (PARTITION BY app, trace_id, criterion, judge_id)
     FROM stored_online_scores
-    SEMI JOIN (
-        SELECT app, trace_id FROM stored_online_scores WHERE verdict = 'FAIL' OR sample_reason <> 'random'
+    JOIN (
+        SELECT DISTINCT app, trace_id FROM stored_online_scores WHERE verdict = 'FAIL' OR sample_reason <> 'random'
     ) USING (app, trace_id)
 ),
 queued AS (
@@ -27,15 +27,23 @@ queued AS (
     FROM seen
     GROUP BY app, trace_id
     HAVING priority IS NOT NULL
+),
+answered AS (
+    SELECT target_id, app, count(label) > 0 AS has_label FROM labels GROUP BY target_id, app
 )
 SELECT
     queued.target_id,
     queued.app,
     ['escalated', 'confident_wrong', 'thumbs_down', 'corrected'][priority] AS reason,
     priority,
-    CASE WHEN count(label) > 0 THEN 'labelled' WHEN count(labeller) > 0 THEN 'skipped' ELSE 'open' END AS status,
+    CASE
+        WHEN own.has_label OR of_any_app.has_label THEN 'labelled'
+        WHEN coalesce(own.target_id, of_any_app.target_id) IS NOT NULL THEN 'skipped'
+        ELSE 'open'
+    END AS status,
     queued."at"
 FROM queued
-LEFT JOIN labels ON labels.target_id = queued.target_id AND coalesce(labels.app, queued.app) = queued.app
-GROUP BY queued.target_id, queued.app, priority, queued."at"
+-- One join on either condition would compare every trace with every label.
+LEFT JOIN answered own ON own.target_id = queued.target_id AND own.app = queued.app
+LEFT JOIN (FROM answered WHERE app IS NULL) of_any_app ON of_any_app.target_id = queued.target_id
 ORDER BY priority, queued."at" DESC

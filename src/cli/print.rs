@@ -99,10 +99,8 @@ impl Page<'_> {
     }
 
     fn paragraph(&mut self, indent: &str, text: &str, style: Style) -> io::Result<()> {
-        let options = textwrap::Options::new(self.screen.unwrap_or(usize::MAX))
-            .initial_indent(indent)
-            .subsequent_indent(GAP);
-        let lines = textwrap::wrap(text, options.wrap_algorithm(textwrap::WrapAlgorithm::FirstFit));
+        let options = textwrap::Options::new(self.screen.unwrap_or(usize::MAX));
+        let lines = textwrap::wrap(text, options.initial_indent(indent).subsequent_indent(GAP));
         lines.iter().try_for_each(|line| writeln!(self.out, "{}", self.paint(line, style)))
     }
 

@@ -50,7 +50,13 @@ impl Words {
             self.text.push_str(word);
             self.text[start..].make_ascii_lowercase();
         } else {
-            self.text.push_str(&word.to_lowercase().replace(['’', '‘', 'ʼ'], "'"));
+            for letter in word.chars() {
+                match letter {
+                    '’' | '‘' | 'ʼ' => self.text.push('\''),
+                    _ if letter.is_uppercase() => self.text.extend(letter.to_lowercase()),
+                    _ => self.text.push(letter),
+                }
+            }
         }
         let word = &self.text[start..];
         let spelled_out = match word {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::terms::{Term, terms};
 
@@ -31,24 +32,27 @@ pub struct Group {
 
 /// Largest first, and last of all the failures that are like no other.
 pub fn group(failures: &[Failure]) -> Vec<Group> {
-    let words = failures.iter().map(|failure| topic_words(failure.input)).collect_vec();
+    let words = failures.par_iter().map(|failure| topic_words(failure.input)).collect::<Vec<_>>();
     let mut by_signature = BTreeMap::<&str, Vec<usize>>::new();
     let mut clusters: Vec<Vec<usize>> = Vec::new();
     let mut led_by = HashMap::<&str, Vec<usize>>::default();
+    let mut shared = HashMap::<usize, usize>::default();
     for (index, failure) in failures.iter().enumerate() {
         if let Some(signature) = &failure.signature {
             by_signature.entry(signature).or_default().push(index);
             continue;
         }
-        let shared =
-            words[index].iter().filter_map(|term| led_by.get(term.stem())).flatten().copied().counts();
-        let likeness = |(cluster, shared): (usize, usize)| {
+        shared.clear();
+        for &cluster in words[index].iter().filter_map(|term| led_by.get(term.stem())).flatten() {
+            *shared.entry(cluster).or_default() += 1;
+        }
+        let likeness = |(&cluster, &shared): (&usize, &usize)| {
             (
                 shared as f64 / ((words[index].len() * words[clusters[cluster][0]].len()) as f64).sqrt(),
                 cluster,
             )
         };
-        let nearest = shared.into_iter().map(likeness).max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1)));
+        let nearest = shared.iter().map(likeness).max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1)));
         if let Some((_, cluster)) = nearest.filter(|(likeness, _)| *likeness >= ALIKE) {
             clusters[cluster].push(index);
             continue;

@@ -297,20 +297,23 @@ impl Binding {
             .enumerate()
             .filter_map(|(field, at)| Some((field, at.as_ref()?)))
             .collect_vec();
+        // The last record's keys and their columns, which the next one most likely has too.
+        let mut keys = Vec::<(Raw, Option<usize>)>::new();
         for record in block.records() {
             row.number = record.number;
             row.late.clear();
             row.cells.clear();
             row.cells.resize(self.names.len(), Raw::Absent);
-            for (position, (key, value)) in
-                record.members().enumerate().filter(|(_, (_, value))| !value.is_absent())
-            {
-                let in_place = (self.columns.len() == self.names.len()
-                    && self.names.get(position).is_some_and(|name| *name == key))
-                .then_some(position);
-                match in_place.or_else(|| self.columns.get(&*key).copied()) {
+            for (position, (key, value)) in record.spelled_members().enumerate() {
+                let name = || key.text().unwrap_or_default();
+                if keys.get(position).is_none_or(|(known, _)| *known != key) {
+                    keys.resize(keys.len().max(position + 1), (Raw::Absent, None));
+                    keys[position] = (key, self.columns.get(&*name()).copied());
+                }
+                match keys[position].1 {
+                    _ if value.is_absent() => {}
                     Some(column) => row.cells[column] = value,
-                    None => row.late.push((key, value)),
+                    None => row.late.push((name(), value)),
                 }
             }
             row.values.clear();

@@ -224,10 +224,16 @@ impl<'a> Record<'a> {
 
     /// In the file's order. A sheet's row has a member for each column.
     pub fn members(self) -> impl Iterator<Item = (Cow<'a, str>, Raw<'a>)> {
+        self.spelled_members().map(|(key, value)| (key.text().unwrap_or_default(), value))
+    }
+
+    /// With each key as the file spells it.
+    #[inline]
+    pub fn spelled_members(self) -> impl Iterator<Item = (Raw<'a>, Raw<'a>)> {
         let Block { text, layout } = self.block;
         self.spans.iter().map(|span| {
             let (key, value) = (&text[span.key.clone()], &text[span.value.clone()]);
-            let key = if layout.header.is_empty() { json::unescape(key) } else { key.into() };
+            let key = if layout.header.is_empty() { Raw::Json(key) } else { Raw::Text(key) };
             (key, if span.is_json { Raw::json(value) } else { Raw::cell(value) })
         })
     }

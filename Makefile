@@ -10,8 +10,8 @@ endif
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 
-.PHONY: build demo sample-data debug test check lint lint-python bench
-.PHONY: build install dist demo debug test test-api test-s3 check lint lint-python bench
+.PHONY: build install dist demo sample-data debug test check lint lint-python bench
+.PHONY: test-s3 test-api test-mcp spark
 
 build:
 	cargo build --locked --release $(FEATURES)
@@ -69,7 +69,7 @@ bench: build
 # The sync tests again, on a real S3-compatible server. It needs SeaweedFS's `weed` or micromamba.
 test-s3:
 	scripts/with-s3-server "$(CACHE)" $(MAKE) test ONLY=sync::
-.PHONY: spark
+
 SPARK := $(CACHE)/pyspark-4.3.0
 
 $(SPARK)/bin/pyspark:
@@ -80,9 +80,10 @@ $(SPARK)/bin/pyspark:
 spark: debug $(SPARK)/bin/pyspark
 	SPARK_LOCAL_IP=127.0.0.1 $(SPARK)/bin/python scripts/check_spark.py $(TARGET)/debug/flipside
 
+# Schemathesis tries the HTTP API against its OpenAPI document.
 test-api: build
 	scripts/test-api $(TARGET)/release/flipside "$(CACHE)"
-.PHONY: test-mcp
+
 MCP := $(CACHE)/mcp-2.4.1
 
 $(MCP)/bin/mcp:

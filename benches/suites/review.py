@@ -1,17 +1,11 @@
 """The Wrong and Judges screens and their commands, on a day and on a year with 50 labels a day."""
 
-import os
-import pty
-import select
 import statistics
-import subprocess
-import sys
-import termios
-import time
 from pathlib import Path
 
 import workspaces
 from measure import Job, duration, heading, row, side_by_side
+from terminal import Workbench
 from tools import CACHE, FLIPSIDE, call, emptied, made
 
 APP = ["--app", "app3"]
@@ -31,8 +25,7 @@ COMMANDS = [
     ["judge", "calibration", "quality"],
     ["sql", "SELECT status, count(*) FROM review_queue WHERE app = 'app3' GROUP BY status"],
 ]
-# Each key, and a word that only its result has.
-KEYS = [("Wrong", "4", "Causes:"), ("The review queue", "R", "open,"), ("Judges", "7", "Confusion")]
+KEYS = {"Wrong": "4", "The review queue": "R", "Judges": "7"}
 
 
 def with_labels(source: Path) -> Path:
@@ -44,34 +37,11 @@ def with_labels(source: Path) -> Path:
     return made(f"{source.name}-with-labels", build)
 
 
-def await_word(terminal: int, word: str) -> None:
-    seen = b""
-    while word.encode() not in seen:
-        if not select.select([terminal], [], [], 30)[0]:
-            sys.exit(f"the workbench never showed {word!r}")
-        seen += os.read(terminal, 1 << 16)
-
-
 def screens(workspace: Path) -> list[float]:
     """The time from each key to its filled screen."""
-    terminal, device = pty.openpty()
-    termios.tcsetwinsize(device, (40, 140))
-    command = [str(FLIPSIDE), "--workspace", str(workspace), *APP, "open", "--theme", "dark"]
-    times = []
-    with subprocess.Popen(command, stdin=device, stdout=device, stderr=device, start_new_session=True) as workbench:
-        try:
-            await_word(terminal, "Judges")
-            for _, key, word in KEYS:
-                while select.select([terminal], [], [], 0.3)[0]:
-                    os.read(terminal, 1 << 16)
-                start = time.perf_counter()
-                os.write(terminal, key.encode())
-                await_word(terminal, word)
-                times.append(time.perf_counter() - start)
-        finally:
-            workbench.kill()
-    os.close(terminal)
-    os.close(device)
+    ui = Workbench("--workspace", workspace, *APP, "open")
+    times = [ui.press(key).done for key in KEYS.values()]
+    ui.close()
     return times
 
 
@@ -87,7 +57,7 @@ def compare(day: Path, year: Path) -> None:
     heading("Wrong answers and judges (goal: a year within 2 times a day)", "Work", "Day", "Year", "Year over day")
 
     turns = [[screens(workspace) for workspace in spaces] for _ in range(ROUNDS)]
-    for index, (name, *_) in enumerate(KEYS):
+    for index, name in enumerate(KEYS):
         small, large = (statistics.median(turn[side][index] for turn in turns) for side in (0, 1))
         row(f"{name}, from its key", duration(small), duration(large), f"{large / small:.1f}")
 

@@ -9,7 +9,7 @@ from terminal import Workbench
 from tools import CACHE, FLIPSIDE, call, emptied, made
 
 PAIR = ["new", "--baseline", "old"]
-COMMANDS = {
+COMMANDS: dict[str, list[object]] = {
     "`report`": ["report", "new"],
     "`gate`": ["gate", *PAIR],
     "`flips`": ["flips", *PAIR],

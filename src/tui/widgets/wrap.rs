@@ -11,14 +11,13 @@ use crate::present::text;
 /// The byte ranges of the rows of one line of visible text. There is always at least one, and those after
 /// the first are `indent` cells narrower.
 pub(super) fn rows(line: &str, width: usize, indent: usize) -> Vec<Range<usize>> {
+    // A statistic stays with its letter, as in "(z 2.86)".
+    let is_gap = |at: usize| line.as_bytes()[at] == b' ' && !line[..at].ends_with("(z");
     if line.is_ascii() {
-        break_between(
-            line.bytes().enumerate().map(|(at, byte)| (at, 1, byte == b' ')),
-            line.len(),
-            [width, width - indent],
-        )
+        break_between((0..line.len()).map(|at| (at, 1, is_gap(at))), line.len(), [width, width - indent])
     } else {
-        let cells = line.grapheme_indices(true).map(|(at, one)| (at, text::width(one), one == " "));
+        let cells =
+            line.grapheme_indices(true).map(|(at, one)| (at, text::width(one), one == " " && is_gap(at)));
         break_between(cells, line.len(), [width, width - indent])
     }
 }

@@ -66,10 +66,10 @@ impl Context {
         self.later(move |shell, _| shell.top().focus = pane);
     }
 
-    /// As [`Self::focus`], for a screen that a popup may be covering.
+    /// As [`Self::focus`], for a screen that a popup or another tab may be covering.
     pub fn focus_in<S: Screen>(&mut self, pane: usize) {
         self.later(move |shell, _| {
-            let views = shell.stack().iter_mut().filter(|view| (&*view.screen as &dyn Any).is::<S>());
+            let views = shell.views().filter(|view| (&*view.screen as &dyn Any).is::<S>());
             views.for_each(|view| view.focus = pane);
         });
     }

@@ -82,6 +82,11 @@ impl Shell {
         &mut self.stacks[self.tab]
     }
 
+    /// Of every tab, and the hidden ones.
+    pub fn views(&mut self) -> impl Iterator<Item = &mut View> {
+        self.stacks.iter_mut().flatten().chain(&mut self.hidden)
+    }
+
     pub fn top(&mut self) -> &mut View {
         self.stack().last_mut().expect("a tab keeps its first screen")
     }
@@ -136,14 +141,12 @@ impl Shell {
     /// Stops the work on screen, or else some long work elsewhere.
     pub fn cancel(&mut self, cx: &mut Context) -> bool {
         self.top().screen.cancel(cx)
-            || (self.stacks.iter_mut().flatten().chain(&mut self.hidden))
-                .any(|view| view.screen.running().is_some() && view.screen.cancel(cx))
+            || self.views().any(|view| view.screen.running().is_some() && view.screen.cancel(cx))
     }
 
     pub fn update(&mut self, cx: &mut Context) {
         self.errand.take_or_report(cx);
-        let elsewhere = self.stacks.iter_mut().flatten().chain(&mut self.hidden);
-        elsewhere.filter(|view| view.screen.running().is_some()).for_each(|view| view.update(cx));
+        self.views().filter(|view| view.screen.running().is_some()).for_each(|view| view.update(cx));
         self.hidden.retain(|view| view.screen.running().is_some());
         self.visible().iter_mut().for_each(|view| view.update(cx));
     }

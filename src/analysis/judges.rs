@@ -285,6 +285,10 @@ impl Shift {
     pub fn is_beyond_noise(&self) -> bool {
         self.p < SHIFT_P
     }
+
+    pub fn is_a_loss(&self) -> bool {
+        self.is_beyond_noise() && self.lost.len() > self.gained.len()
+    }
 }
 
 /// Two versions on the labelled targets that both have scored.

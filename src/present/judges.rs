@@ -201,6 +201,12 @@ pub fn drift(drift: &Drift) -> Document {
             numbers::p_value(shift.p)
         ),
     };
+    let agreement = format!(
+        "It now disagrees with {} that it agreed with, and agrees with {} that it did not (p {}).",
+        plural(drift.agreement.lost.len(), "label"),
+        drift.agreement.gained.len(),
+        numbers::p_value(drift.agreement.p)
+    );
     let model = format!(
         "The provider now reports {}, and reported {}.",
         some_of(&drift.models, 3),
@@ -217,6 +223,7 @@ pub fn drift(drift: &Drift) -> Document {
     Document::default()
         .heading(format!("{judge} {headline}"), Some(tone))
         .sentence(moved)
+        .sentences(drift.agreement.is_a_loss().then_some(agreement), Some(Tone::Bad))
         .sentences(drift.model_changed.then_some(model), Some(Tone::Bad))
         .sentences(drift.drift.then_some(next), None)
         .sentences((scored + drift.scoring.errors < ANCHORS).then_some(few), Some(Tone::Warning))

@@ -8,7 +8,7 @@ use super::{draw::shuffled, scoring::Scoring, version_of};
 use crate::{
     Error, Progress, Result,
     analysis::{judges::Shift, labels::Consensus, wrong::item::Item},
-    model::{Name, Pick, Purpose, Time, Verdict},
+    model::{JudgeVerdict, Name, Pick, Purpose, Time, Verdict},
     runner::scoring::Judge,
     workbench::Workbench,
 };
@@ -21,6 +21,8 @@ pub struct Drift {
     /// Lost are those that it passed at first and fails now.
     #[serde(flatten)]
     pub shift: Shift,
+    /// In agreeing with the labels. Errors in both directions cancel out in `shift`, and add up here.
+    pub agreement: Shift,
     /// As the provider reported them at first, and now.
     pub models_before: Vec<Name>,
     pub models: Vec<Name>,
@@ -62,9 +64,18 @@ impl Workbench {
         let first = |id: &str| {
             anchored.get(id).and_then(|pick| pick.verdict).or(earlier.get(id).copied()).filter(|_| !reset)
         };
-        let shift = Shift::of(scoring.verdicts.iter().filter_map(|(now, _)| {
-            Some((&*now.target_id, first(&now.target_id)? == Verdict::Pass, now.verdict == Verdict::Pass))
-        }));
+        let labels = self.labels(app)?;
+        let shift_in = |wanted: &dyn Fn(&JudgeVerdict) -> Option<Verdict>| {
+            Shift::of(scoring.verdicts.iter().filter_map(|(now, _)| {
+                let wanted = wanted(now)?;
+                Some((&*now.target_id, first(&now.target_id)? == wanted, now.verdict == wanted))
+            }))
+        };
+        let shift = shift_in(&|_| Some(Verdict::Pass));
+        let agreement = shift_in(&|now| match labels.of(&now.target_id, &now.app).consensus() {
+            Consensus::Majority(label) => Some(label),
+            _ => None,
+        });
         let models_before =
             anchored.values().filter_map(|pick| pick.model).filter(|_| !reset).sorted().dedup().collect_vec();
         let models = scoring.verdicts.iter().filter_map(|&(_, model)| model).sorted().dedup().collect_vec();
@@ -89,8 +100,9 @@ impl Workbench {
             transaction.append(&new.collect_vec())
         })?;
         Ok(Drift {
-            drift: shift.is_beyond_noise() || model_changed,
+            drift: shift.is_beyond_noise() || agreement.is_a_loss() || model_changed,
             shift,
+            agreement,
             models_before,
             models,
             model_changed,

@@ -79,6 +79,18 @@ fn a_shift_on_the_anchors_is_drift_until_it_is_accepted() {
 }
 
 #[test]
+fn errors_in_both_directions_do_not_cancel_out() {
+    let project = traced(48);
+    label_truly(&project, (0..48).map(|index| format!("t{index:03}")));
+    assert_eq!(drift(&project, &[]).0, 0);
+    // It now passes the twelve blunders, and fails the twelve terse answers that are right.
+    give_a_judge(&project, "terse?answer", "grader-1-march");
+    let (code, found) = drift(&project, &[]);
+    assert_eq!((code, &found["p"]), (1, &json!(1.0)));
+    assert_close(&found["agreement"]["p"], 2.0 / 2_f64.powi(24), 1e-12);
+}
+
+#[test]
 fn another_reported_model_is_drift_and_a_broken_judge_is_an_error() {
     let project = traced(8);
     label_truly(&project, (0..8).map(|index| format!("t{index:03}")));

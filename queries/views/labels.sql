@@ -1,7 +1,7 @@
 -- One row for each label that was not undone. A skip has no label. `WHERE latest` keeps each
 -- labeller's newest label of a target, which is the one that counts.
 SELECT
-    target_id, nullif(app, '') AS app, labeller, label, cause, note, rubric_version, "at",
+    target_id, nullif(app, '') AS app, labeller, label, cause, note, rubric_version, "at", metadata,
     label IS NOT NULL AND row_number() OVER (
         PARTITION BY target_id, app, labeller
         ORDER BY label IS NULL, "at" DESC, recorded_at DESC

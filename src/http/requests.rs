@@ -132,6 +132,7 @@ impl TryFrom<NewTrace> for Posted {
             corrected: new.corrected == true,
             correction: new.corrected.as_str().filter(|text| !text.is_empty()).map(Into::into),
             confident: false,
+            metadata: None,
         };
         Ok(Self { trace, hedged: new.hedged })
     }

@@ -43,6 +43,9 @@ pub struct Trace {
     pub correction: Option<String>,
     /// The answer has neither a hedge nor a refusal.
     pub confident: bool,
+    /// Its file's other columns, as a JSON object.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<String>,
 }
 
 impl Trace {
@@ -60,6 +63,7 @@ impl Trace {
             escalated: self.escalated || other.escalated,
             corrected: self.corrected || other.corrected,
             correction: self.correction.or(other.correction),
+            metadata: self.metadata.or(other.metadata),
             ..self
         }
     }
@@ -95,6 +99,9 @@ pub struct OnlineScore {
     pub input: Option<String>,
     pub output: Option<String>,
     pub context: Option<String>,
+    /// Its file's other columns, as a JSON object.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<String>,
 }
 
 impl OnlineScore {
@@ -181,6 +188,9 @@ pub struct AbOutcome {
     /// Tells apart the tasks that are alike in every other field.
     pub occurrence: u64,
     pub imported_at: Time,
+    /// Its file's other columns, as a JSON object.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<String>,
 }
 
 /// A version that went to production, and the run that stood for it. Its newest record counts.
@@ -192,6 +202,9 @@ pub struct Release {
     pub baseline_run_id: Option<String>,
     pub released_at: Option<Time>,
     pub imported_at: Time,
+    /// Its file's other columns, as a JSON object.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<String>,
 }
 
 /// Something that went wrong in production. Its newest record counts.
@@ -207,4 +220,7 @@ pub struct Incident {
     pub expected: Option<String>,
     pub tags: Vec<Name>,
     pub imported_at: Time,
+    /// Its file's other columns, as a JSON object.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<String>,
 }

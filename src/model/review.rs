@@ -68,6 +68,9 @@ pub struct Label {
     pub at: Time,
     /// Orders labels that have the same time.
     pub recorded_at: Time,
+    /// Its file's other columns, as a JSON object.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<String>,
 }
 
 impl Label {
@@ -123,6 +126,9 @@ pub struct JudgeVerdict {
     pub verdict: Verdict,
     pub reason: Option<String>,
     pub at: Time,
+    /// Its file's other columns, as a JSON object.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<String>,
 }
 
 impl JudgeVerdict {
@@ -138,6 +144,7 @@ impl JudgeVerdict {
             verdict,
             reason: None,
             at,
+            metadata: None,
         }
     }
 
@@ -166,6 +173,9 @@ pub struct Override {
     pub labeller: Option<Name>,
     pub at: Time,
     pub recorded_at: Time,
+    /// Its file's other columns, as a JSON object.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

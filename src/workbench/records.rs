@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::{Workbench, files::check_name, import::Imported, resolve::Selection};
 use crate::{
     Progress, Result,
-    import::{Field, Raw, Records, Row},
+    import::{Field, Records, Row},
     store::{Record, Transaction},
 };
 
@@ -23,7 +23,16 @@ pub struct RecordFiles<'a> {
     pub progress: &'a Progress,
 }
 
+/// A row's other columns, still to be masked.
+pub(super) fn metadata(row: &Row) -> Option<String> {
+    row.metadata().map(|json| json.as_str().into())
+}
+
 impl Workbench {
+    pub(super) fn masked_metadata(&self, row: &Row) -> Option<String> {
+        metadata(row).map(|json| self.config.masking.text(&json))
+    }
+
     /// Stores every row of the files, or none. `parse` is given each row with its app: the one
     /// that was named, else that of an `app` field, else the only one there is.
     pub fn import_records<R: Record>(
@@ -77,10 +86,7 @@ impl Workbench {
             let stated = app_field.and_then(|field| row.word(field));
             let app = files.selection.app.as_deref().or(stated.as_deref()).unwrap_or(&usual_app);
             check_name("app", app)?;
-            let length =
-                |field| if let Raw::Json(text) | Raw::Text(text) = row.raw(field) { text.len() } else { 0 };
-            Ok(parse(row, app)?
-                .map(|record| (record, size_of::<T>() + (0..fields.len()).map(length).sum::<usize>())))
+            Ok(parse(row, app)?.map(|record| (record, size_of::<T>() + row.size())))
         };
         let (mut imported, mut batch, mut bytes) = (Imported::default(), Vec::new(), 0);
         for path in files.names.iter().unique().map(Path::new) {

@@ -44,6 +44,12 @@ impl<'a> Row<'a> {
         self.number
     }
 
+    /// The bytes of its values.
+    pub fn size(&self) -> usize {
+        let values = self.cells.iter().chain(self.late.iter().map(|(_, value)| value));
+        values.map(|value| if let Raw::Json(text) | Raw::Text(text) = value { text.len() } else { 0 }).sum()
+    }
+
     /// The value as it lies in the file, which costs nothing.
     pub fn raw(&self, field: impl FieldKey) -> Raw<'a> {
         self.values[field.index(&self.binding.fields)]

@@ -20,7 +20,7 @@ impl Record for Trace {
             ("trace_id", TEXT), ("app", TEXT), ("at", TIME), ("sample_reason", TEXT),
             ("prompt_version", TEXT), ("model", TEXT), ("input", TEXT), ("output", TEXT), ("context", TEXT),
             ("tags", list_of(TEXT)), ("user_id", TEXT), ("thumbs_down", FLAG), ("escalated", FLAG),
-            ("corrected", FLAG), ("correction", TEXT), ("confident", FLAG),
+            ("corrected", FLAG), ("correction", TEXT), ("confident", FLAG), ("metadata", TEXT),
         ]
     }
 
@@ -54,6 +54,7 @@ impl Record for OnlineScore {
             ("prompt_version", TEXT), ("model", TEXT), ("criterion", TEXT), ("verdict", TEXT),
             ("judge_id", TEXT), ("judge_version", TEXT), ("tags", list_of(TEXT)), ("confident", FLAG),
             ("cost_usd", NUMBER), ("reason", TEXT), ("input", TEXT), ("output", TEXT), ("context", TEXT),
+            ("metadata", TEXT),
         ]
     }
 
@@ -83,7 +84,7 @@ impl Record for AbOutcome {
         vec![
             ("app", TEXT), ("release", TEXT), ("arm", TEXT), ("user_id", TEXT), ("success", FLAG),
             ("thumbs_down", FLAG), ("escalated", FLAG), ("latency_ms", NUMBER), ("cost_usd", NUMBER),
-            ("at", TIME), ("occurrence", HASH), ("imported_at", TIME),
+            ("at", TIME), ("occurrence", HASH), ("imported_at", TIME), ("metadata", TEXT),
         ]
     }
 
@@ -108,7 +109,7 @@ impl Record for Release {
     fn columns() -> Columns {
         vec![
             ("app", TEXT), ("release", TEXT), ("run_id", TEXT), ("baseline_run_id", TEXT),
-            ("released_at", TIME), ("imported_at", TIME),
+            ("released_at", TIME), ("imported_at", TIME), ("metadata", TEXT),
         ]
     }
 
@@ -133,7 +134,7 @@ impl Record for Incident {
         vec![
             ("app", TEXT), ("incident_id", TEXT), ("release", TEXT), ("at", TIME), ("trace_id", TEXT),
             ("input", TEXT), ("context", TEXT), ("expected", TEXT), ("tags", list_of(TEXT)),
-            ("imported_at", TIME),
+            ("imported_at", TIME), ("metadata", TEXT),
         ]
     }
 

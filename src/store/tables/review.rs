@@ -19,7 +19,7 @@ impl Record for Label {
         vec![
             ("label_id", TEXT), ("target_id", TEXT), ("app", TEXT), ("labeller", TEXT), ("label", TEXT),
             ("cause", TEXT), ("note", TEXT), ("rubric_version", TEXT), ("undoes", TEXT), ("at", TIME),
-            ("recorded_at", TIME),
+            ("recorded_at", TIME), ("metadata", TEXT),
         ]
     }
 
@@ -44,6 +44,7 @@ impl Record for JudgeVerdict {
         vec![
             ("verdict_id", TEXT), ("target_id", TEXT), ("app", TEXT), ("judge_id", TEXT), ("judge_version", TEXT),
             ("rubric_version", TEXT), ("criterion", TEXT), ("verdict", TEXT), ("reason", TEXT), ("at", TIME),
+            ("metadata", TEXT),
         ]
     }
 
@@ -67,7 +68,7 @@ impl Record for Override {
     fn columns() -> Columns {
         vec![
             ("override_id", TEXT), ("target_id", TEXT), ("app", TEXT), ("criterion", TEXT), ("corrected", TEXT),
-            ("reason", TEXT), ("labeller", TEXT), ("at", TIME), ("recorded_at", TIME),
+            ("reason", TEXT), ("labeller", TEXT), ("at", TIME), ("recorded_at", TIME), ("metadata", TEXT),
         ]
     }
 

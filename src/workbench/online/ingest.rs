@@ -20,7 +20,11 @@ use crate::{
     model::{Name, OnlineScore, SampleReason, Time, Trace},
     present::text::plural,
     store::Transaction,
-    workbench::{Workbench, import::Imported, records::RecordFiles},
+    workbench::{
+        Workbench,
+        import::Imported,
+        records::{RecordFiles, metadata},
+    },
 };
 
 /// The five fields that decide whether a trace is kept come first, and are read by position. A
@@ -113,7 +117,13 @@ impl Workbench {
     pub fn mask_trace(&self, mut trace: Trace, hedged: Option<bool>) -> MaskedTrace {
         let is_confident = |output: &str| self.config.confidence.is_confident(output, hedged);
         trace.confident = trace.output.as_deref().is_some_and(is_confident);
-        let texts = [&mut trace.input, &mut trace.output, &mut trace.context, &mut trace.correction];
+        let texts = [
+            &mut trace.input,
+            &mut trace.output,
+            &mut trace.context,
+            &mut trace.correction,
+            &mut trace.metadata,
+        ];
         mask_all(self.config.masking.trace(), texts, &mut trace.tags);
         trace.user_id = trace.user_id.map(|id| self.pseudonym(id));
         MaskedTrace(trace)
@@ -166,6 +176,7 @@ impl Workbench {
             corrected: corrected || stated == Some(SampleReason::Corrected),
             correction: correction.map(Cow::into_owned),
             confident: false,
+            metadata: metadata(row),
         };
         Ok(Some(self.mask_trace(trace, row.boolean("hedged")?)))
     }
@@ -239,8 +250,15 @@ impl Workbench {
                 input: text(row, "input"),
                 output,
                 context: text(row, "context"),
+                metadata: metadata(row),
             };
-            let texts = [&mut score.input, &mut score.output, &mut score.context, &mut score.reason];
+            let texts = [
+                &mut score.input,
+                &mut score.output,
+                &mut score.context,
+                &mut score.reason,
+                &mut score.metadata,
+            ];
             mask_all(self.config.masking.trace(), texts, &mut score.tags);
             Ok(score)
         };

@@ -15,7 +15,7 @@ use crate::{
         Workbench,
         golden::change::{GoldenChange, IfPresent},
         import::Imported,
-        records::RecordFiles,
+        records::{RecordFiles, metadata},
     },
 };
 
@@ -142,6 +142,7 @@ impl Workbench {
                 baseline_run_id: row.id("baseline_run_id")?,
                 released_at: row.time("released_at")?,
                 imported_at,
+                metadata: self.masked_metadata(row),
             })
         };
         let (mut imported, releases) = self.import_revised(files, RELEASE_FIELDS, parse)?;
@@ -175,6 +176,7 @@ impl Workbench {
                 at: row.time("at")?,
                 occurrence: 0,
                 imported_at,
+                metadata: self.masked_metadata(row),
             })
         };
         self.store.write(|transaction| {
@@ -212,8 +214,10 @@ impl Workbench {
                 expected: text(row, "expected"),
                 tags: row.tags("tags")?,
                 imported_at,
+                metadata: metadata(row),
             };
-            let texts = [&mut incident.input, &mut incident.context, &mut incident.expected];
+            let texts =
+                [&mut incident.input, &mut incident.context, &mut incident.expected, &mut incident.metadata];
             mask_all(self.config.masking.trace(), texts, &mut incident.tags);
             Ok(incident)
         };

@@ -157,6 +157,7 @@ impl AppScorer {
             input: None,
             output: None,
             context: None,
+            metadata: None,
         };
         let mut scores = graded.into_iter().map(score_of).collect_vec();
         if response.output.is_none() {

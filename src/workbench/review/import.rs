@@ -123,6 +123,7 @@ impl Workbench {
                 cause: row.choice("cause", &causes)?,
                 note: row.word("note").map(|note| self.config.masking.text(&note)),
                 rubric_version: row.name("rubric_version")?,
+                metadata: self.masked_metadata(row),
                 ..Label::default()
             })
         };
@@ -146,6 +147,7 @@ impl Workbench {
                 rubric_version: row.name("rubric_version")?,
                 criterion: row.name("criterion")?,
                 reason: row.word("reason").map(|reason| self.config.masking.text(&reason)),
+                metadata: self.masked_metadata(row),
                 ..JudgeVerdict::new(&target_id, app, judge, verdict, Time::default())
             })
         };
@@ -167,6 +169,7 @@ impl Workbench {
                 corrected: row.required("corrected", Row::id)?,
                 reason: row.required("reason", Row::id)?,
                 labeller: row.name("labeller")?,
+                metadata: self.masked_metadata(row),
                 ..Override::default()
             }))
         };

@@ -55,6 +55,7 @@ fn the_clustered_interval_covers_95_percent_where_one_by_task_does_not() {
                 at: None,
                 occurrence: 0,
                 imported_at: Time::default(),
+                metadata: None,
             };
             for _ in 0..=(draws.next() * 12.0) as usize {
                 task.success = draws.next() < skill;

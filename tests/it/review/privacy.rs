@@ -3,7 +3,7 @@
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use serde_json::json;
 
-use super::{give_a_judge, import, logged, scored};
+use super::{give_a_judge, import, label, logged, scored};
 use crate::support::{Project, results::merged};
 
 const PRIVATE: [&str; 5] = [
@@ -82,5 +82,31 @@ fn raw_values_are_in_no_file_and_reach_no_judge() {
     assert!(judged.contains("In the output: "));
     for value in PRIVATE {
         assert!(!stored.contains(value) && !judged.contains(value), "{value} got through");
+    }
+}
+
+#[test]
+fn every_kind_keeps_its_other_columns_as_masked_metadata() {
+    let project = Project::new();
+    let (at, of_release) = ("2026-03-02T09:00:00Z", "r1");
+    #[rustfmt::skip]
+    let kinds = [
+        ("traces", "traces", json!({ "trace_id": "t", "input": "a", "output": "b" })),
+        ("online", "online_scores", scored("t", 1, "PASS", json!({}))),
+        ("releases", "releases", json!({ "release": of_release, "run_id": "x" })),
+        ("outcomes", "outcomes", json!({ "release": of_release, "arm": "control", "user_id": "u", "success": true })),
+        ("incidents", "incidents", json!({ "incident_id": "i", "release": of_release, "at": at })),
+        ("labels", "labels", label("t", "PASS", "first")),
+        ("verdicts", "stored_verdicts WHERE judge_id = 'j'", json!({ "target_id": "t", "judge_id": "j", "verdict": "PASS" })),
+        ("overrides", "overrides", json!({ "target_id": "t", "criterion": "c", "corrected": "d", "reason": "other" })),
+    ];
+    for (kind, view, row) in kinds {
+        let others = json!({ "country": "NO", "contact": "kim@example.com", "password": "hunter2hunter2" });
+        import(&project, kind, [merged(row, &others)]);
+        let stored = project.json(&["sql", &format!("SELECT metadata FROM {view}")]).to_string();
+        assert!(
+            stored.contains("NO") && !stored.contains("kim@") && !stored.contains("hunter2"),
+            "{kind}: {stored}"
+        );
     }
 }

@@ -8,7 +8,10 @@ use std::{
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::{Workbench, resolve::Selection};
+use super::{
+    Workbench,
+    resolve::{LATEST, Selection},
+};
 use crate::{
     Error, Progress, Result,
     import::{self, FileRun, Keep, RunFields},
@@ -165,7 +168,7 @@ fn meta_from(fields: RunFields, label: String, app: String, now: Time, format: &
         ..
     } = fields;
     RunMeta {
-        run_id: fields.run_id.unwrap_or(label),
+        run_id: Some(fields.run_id.unwrap_or(label)).filter(|id| id != LATEST).unwrap_or("latest-run".into()),
         created_at: fields.created_at.unwrap_or(now),
         source: format.into(),
         app,
@@ -211,6 +214,16 @@ fn id_from(name: &str) -> String {
         .filter(|word| !word.is_empty());
     let id: String = words.join("-").trim_start_matches(['-', '.']).chars().take(LONGEST_NAME / 3).collect();
     if id.is_empty() { "run".into() } else { id }
+}
+
+/// For an id that someone chose.
+pub fn check_run_id(run_id: &str) -> Result<()> {
+    if run_id == LATEST {
+        return Err(
+            Error::new("`latest` always means the newest run, so it cannot be an id").hint("Give another.")
+        );
+    }
+    check_name("run id", run_id)
 }
 
 /// For run ids and app names, which are shown and typed everywhere.

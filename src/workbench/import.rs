@@ -14,7 +14,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::{
     Workbench,
     baseline::Baselines,
-    files::{FileSpec, NamedRun, check_name},
+    files::{FileSpec, NamedRun, check_run_id},
     folders::OnFault,
     golden::change::GoldenChange,
     resolve::Selection,
@@ -108,7 +108,7 @@ impl Workbench {
             imported.mappings.push((file.path, file.mapping));
         }
         if let Some(run_id) = run_id {
-            check_name("run id", run_id)?;
+            check_run_id(run_id)?;
             let [(only, _)] = &mut runs[..] else {
                 return Err(Error::new(format!("--run-id names one run, and these are {}", runs.len()))
                     .hint("Import one file at a time, and pick one of a file's runs with FILE#NAME."));

@@ -20,6 +20,9 @@ use crate::{
     store::{Scope, Snapshot, StoredRun},
 };
 
+/// The name of an app's newest run.
+pub const LATEST: &str = "latest";
+
 /// What narrows the meaning of a run's name.
 #[derive(Debug, Clone, Default)]
 pub struct Selection {
@@ -126,7 +129,7 @@ impl Workbench {
         let stored = match snapshot.run(name)? {
             Some(run) => run,
             None if let Some(run) = self.find_unfinished(&snapshot, name, app)? => return Ok(run),
-            None if name == "latest" => {
+            None if name == LATEST => {
                 let app = self.app(app)?;
                 snapshot.runs(Scope::app(&app)).next().ok_or_else(|| self.empty_workspace())??
             }

@@ -14,8 +14,8 @@ use crate::{
     },
     error::ErrorKind,
     model::{Incident, Payload, Release, Time, Trial},
-    store::{Scope, Snapshot},
-    workbench::{Workbench, baseline::Baselines},
+    store::{Scope, Snapshot, StoredRun},
+    workbench::{Workbench, baseline::Baselines, running::detail},
 };
 
 /// How many days of spend a report covers, unless told otherwise.
@@ -88,6 +88,12 @@ impl Workbench {
     }
 }
 
+/// An imported run has only its answers' cost to go by.
+fn spent_on(run: &StoredRun) -> Option<f64> {
+    let recorded = run.meta().details.get(detail::SPENT_USD).and_then(|usd| usd.parse().ok());
+    recorded.or(run.figures().cost_usd)
+}
+
 /// The total and each day, over the `days` that end with the newest run or score.
 fn spend(snapshot: &Snapshot, apps: &[String], days: usize) -> Result<(Spend, Vec<DaySpend>)> {
     let newest_of = |app: &String| {
@@ -98,8 +104,7 @@ fn spend(snapshot: &Snapshot, apps: &[String], days: usize) -> Result<(Spend, Ve
     let since = newest.day().plus_days(1 - i64::try_from(days).unwrap_or(i64::MAX));
     let of_app = |app: &String| {
         let runs = snapshot.runs(Scope { since: Some(since), ..Scope::app(app) });
-        let costs: Vec<_> =
-            runs.map_ok(|run| (run.meta().created_at.day(), run.figures().cost_usd)).try_collect()?;
+        let costs: Vec<_> = runs.map_ok(|run| (run.meta().created_at.day(), spent_on(&run))).try_collect()?;
         Ok((costs, snapshot.online_days_within(app, since..=Time::MAX)?))
     };
     let (mut total, mut by_day) = (Spend::default(), BTreeMap::<Time, Spend>::new());

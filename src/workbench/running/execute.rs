@@ -46,7 +46,8 @@ impl Workbench {
         let made = journal.attempts().to_vec();
         let stopped = self.drive(&plan, &made, progress, |done| journal.append(done.attempt, &done.text))?;
         let status = if stopped.is_some() { RunStatus::Partial } else { RunStatus::Finished };
-        let run = finished_run(&plan, status, journal.attempts().to_vec());
+        let mut run = finished_run(&plan, status, journal.attempts().to_vec());
+        record_spend(&mut run.meta, &plan, &made);
         let Plan { baseline, live, engine, .. } = plan;
         drop(engine);
         let run = match stopped {
@@ -139,6 +140,16 @@ fn finished_run(plan: &Plan, status: RunStatus, attempts: Vec<Attempt>) -> Run {
     let mut meta = RunMeta { status, ..plan.meta.clone() };
     meta.details.insert(detail::FRESH.into(), is_fresh.to_string());
     Run::new(meta, attempts)
+}
+
+/// A journal keeps only the app's cost of the attempts `made` before a resume.
+fn record_spend(meta: &mut RunMeta, plan: &Plan, made: &[Attempt]) {
+    let paid_for = made.iter().filter(|made| plan.engine.rig().is_some() && made.usage.cached != Some(true));
+    let amounts = paid_for.filter_map(|made| made.usage.cost_usd).chain(plan.live.status().spent_usd);
+    match amounts.reduce(|sum, usd| sum + usd) {
+        Some(usd) => meta.details.insert(detail::SPENT_USD.into(), format!("{usd:.6}")),
+        None => meta.details.remove(detail::SPENT_USD),
+    };
 }
 
 /// Starts an attempt only when it, and those under way, can be expected to fit within the limit.

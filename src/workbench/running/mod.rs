@@ -40,6 +40,8 @@ pub mod detail {
     pub const CHECKS: &str = "checks";
     /// The registry's name for the pinned model.
     pub const MODEL_NAME: &str = "model_name";
+    /// On the app and the judges, leaving out what came from the cache.
+    pub const SPENT_USD: &str = "spent_usd";
     pub const RERUN_OF: &str = "rerun_of";
     pub const RESCORE_OF: &str = "rescore_of";
     /// `true` when the files differed from the commit.

@@ -9,7 +9,7 @@ use super::detail;
 use crate::{
     Error, Result,
     model::{Check, GoldenCase, Mode, Name, NameSet, RunMeta, Split, Time},
-    workbench::files::check_name,
+    workbench::files::check_run_id,
 };
 
 const MOST_REPEATS: u32 = 1000;
@@ -112,6 +112,6 @@ impl RunRequest {
         if self.max_cost_usd.is_some_and(|usd| !usd.is_finite() || usd < 0.0) {
             return Err(Error::new("a cost limit is a number of US dollars, 0 or more"));
         }
-        self.run_id.iter().try_for_each(|id| check_name("run id", id))
+        self.run_id.iter().try_for_each(|id| check_run_id(id))
     }
 }

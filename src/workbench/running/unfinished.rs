@@ -9,7 +9,7 @@ use crate::{
     analysis::cases::ScoredRun,
     model::{Run, TextSource},
     store::{Journal, Scope, Snapshot, tables::Purge},
-    workbench::{Workbench, import::Incoming},
+    workbench::{Workbench, import::Incoming, resolve::LATEST},
 };
 
 /// After this, a stopped run is stored as it is.
@@ -41,7 +41,7 @@ impl Workbench {
         if let Some(run) = runs.iter().find(|run| run.id() == name) {
             return Ok(Some(run.clone()));
         }
-        if name == "latest" && !runs.is_empty() {
+        if name == LATEST && !runs.is_empty() {
             let app = self.app(app)?;
             let stored = snapshot.runs(Scope::app(&app)).next().transpose()?;
             let newest = runs.into_iter().max_by_key(|run| run.meta().created_at);

@@ -39,7 +39,7 @@ impl Holds {
         match (spelled + flags, fractions + numbers) {
             (verdicts, _) if spelled > 0 && verdicts >= others => Self::Verdicts,
             (0, 0) if others == 0 => Self::Nothing,
-            (verdicts, graded) if others > verdicts + graded => Self::Other,
+            (verdicts, graded) if others >= verdicts + graded => Self::Other,
             (_, 0) => Self::Flags,
             _ if numbers == 0 => Self::Fractions,
             _ => Self::Numbers,

@@ -96,6 +96,10 @@ impl<'a> Parts<'a> {
         {
             score.verdict = Some(if value.is_finite() { Verdict::of(value >= mark) } else { Verdict::Error });
         }
+        // A scorer that tests `score < threshold` passes a NaN.
+        if score.verdict == Some(Verdict::Pass) && score.value.is_some_and(f64::is_nan) {
+            score.verdict = Some(Verdict::Error);
+        }
         if score.verdict.is_none() && score.value.is_none() {
             return Ok(false);
         }

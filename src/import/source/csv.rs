@@ -143,7 +143,9 @@ impl Csv {
             if cells.strip_prefix("\u{feff}".as_bytes()).unwrap_or(cells) == self.header.as_slice() {
                 continue;
             }
-            self.check_width().map_err(|error| error.at(Unit::Line.place(self.rows.line)))?;
+            self.check_width()
+                .and(self.check_is_one_row())
+                .map_err(|error| error.at(Unit::Line.place(self.rows.line)))?;
             let cells = self.rows.cells().chain(std::iter::repeat(&[][..])).take(self.names.len());
             for (column, cell) in cells.enumerate() {
                 let cell = if self.is_spaced && column > 0 { unspaced(cell) } else { cell.into() };
@@ -156,6 +158,21 @@ impl Csv {
             }
         }
         Ok(block.into_job())
+    }
+
+    /// Many programs write TSV with no quoting, and then a text that opens with a quote swallows rows.
+    fn check_is_one_row(&self) -> Result<()> {
+        let record = &self.rows.record;
+        if self.separator != b'\t' || !record.as_slice().contains(&b'\n') {
+            return Ok(());
+        }
+        let whole = record.iter().collect_vec().join(&b'\t');
+        let is_a_row = |line: &[u8]| memchr::memchr_iter(b'\t', line).count() + 1 == self.header.len();
+        if !whole.split(|&byte| byte == b'\n').all(is_a_row) {
+            return Ok(());
+        }
+        Err(Error::new("a quote opens here, and makes one cell of lines that each look like a row")
+            .hint("Put quotes around that cell and double the quote inside it, or save the file as JSONL."))
     }
 
     /// With a field too few or too many, nobody can tell which column each of the others belongs to.

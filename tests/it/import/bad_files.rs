@@ -65,3 +65,24 @@ fn one_bad_file_stops_the_whole_import() {
     assert!(project.error(&["import", "good.csv", "bad.csv"]).contains("bad.csv"));
     assert_eq!(project.json(&["runs"]), json!([]));
 }
+
+#[test]
+fn a_stray_quote_in_a_tsv_swallows_no_rows() {
+    let project = Project::new();
+    project.write("r.tsv", "case_id\tinput\tverdict\na\t\"open\tpass\nb\tx\tfail\nc\tclose\"\tpass\n");
+    let error = project.error(&["report", "r.tsv"]);
+    assert!(error.contains("line 2") && error.contains("a quote opens here"), "{error}");
+    project.write("r.tsv", "case_id\tinput\tverdict\na\t\"two\n\tlines\"\tpass\n");
+    assert_eq!(project.json(&["report", "r.tsv"])["cases"], 1);
+}
+
+#[test]
+fn no_run_takes_the_name_of_the_newest() {
+    let project = Project::new();
+    project.write("latest.csv", "case_id,verdict\na,pass\n");
+    project.write("newer.csv", "case_id,verdict\na,fail\n");
+    assert!(project.error(&["import", "newer.csv", "--run-id", "latest"]).contains("cannot be an id"));
+    project.json(&["import", "latest.csv"]);
+    project.json(&["import", "newer.csv"]);
+    assert_eq!(project.json(&["report", "latest"])["passed"], 0);
+}

@@ -170,3 +170,14 @@ fn an_import_says_how_it_read_the_columns_and_keeps_the_others() {
     let stored = project.json(&["sql", "SELECT output, metadata ->> 'Reviewer note' AS note FROM results"]);
     assert_eq!(stored, json!([{ "output": "Hello", "note": "curt" }]));
 }
+
+#[test]
+fn a_nan_is_no_pass_whatever_the_verdict_beside_it() {
+    let found = report("case_id,criterion,verdict,value\na,x,PASS,NaN\nb,x,PASS,1\nc,x,PASS,\n", &[]);
+    assert_has(&found, json!({ "passed": 2, "scorer_errors": 1 }));
+}
+
+#[test]
+fn a_column_of_letters_is_no_verdict_because_one_is_y() {
+    assert_has(&report("case_id,note,verdict\na,x,pass\nb,y,pass\n", &[]), json!({ "passed": 2 }));
+}

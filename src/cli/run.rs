@@ -228,7 +228,11 @@ fn nothing_to_rerun(context: &Context, comparison: &Comparison, only: Only) -> R
         Only::Failed => "failed",
         Only::Flaky => "flaky",
     };
-    context.answer(&json!({ "run_id": null, "cases": 0 }), || {
+    let no_gate = json!({
+        "run_id": null, "gate": null, "reasons": [], "cases": 0, "pass_rate": null, "hard_check_failures": 0,
+        "vs_baseline": null,
+    });
+    context.answer(&no_gate, || {
         Document::default().sentence(format!("{id} has no {word} cases, so nothing was run."))
     })
 }

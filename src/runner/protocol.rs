@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::{Map, Value};
 
 use crate::{
@@ -58,11 +58,23 @@ pub struct Response {
     /// The app's own report that it failed.
     pub error: Option<Payload>,
     pub hedged: Option<bool>,
+    #[serde(deserialize_with = "count")]
     pub tokens_in: Option<u32>,
+    #[serde(deserialize_with = "count")]
     pub tokens_out: Option<u32>,
     pub cost_usd: Option<f64>,
     /// Left out, it is the time that the call took.
     pub latency_ms: Option<f64>,
+}
+
+/// Many programs write a count as `12.0`, and some estimate one.
+fn count<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u32>, D::Error> {
+    match Option::<f64>::deserialize(deserializer)? {
+        Some(number) if number < 0.0 => {
+            Err(de::Error::custom(format_args!("{number} is not a count of tokens")))
+        }
+        number => Ok(number.map(|number| number.round() as u32)),
+    }
 }
 
 impl Response {

@@ -2,13 +2,14 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, LazyLock, Mutex, PoisonError},
+    sync::{Arc, Mutex, PoisonError},
 };
 
 use itertools::Itertools;
 use regex::Regex;
 use serde_json::Value;
 
+use super::number::Number;
 use super::{Graded, Schema, Subject};
 use crate::{
     Error, Result,
@@ -103,13 +104,12 @@ impl CodeChecks {
                 )
             }
             CheckKind::Number { value, tolerance, relative_tolerance } => {
-                let wanted = last_number(&wanted(value.map(Value::from))?)
+                let wanted = Number::last_in(&wanted(value.map(Value::from))?)
                     .ok_or_else(|| Error::new("the expected value is not a number"))?;
-                // The last term forgives binary fractions: 0.1 + 0.2 is 0.3.
-                let allowed = tolerance.max(relative_tolerance * wanted.abs()) + wanted.abs() * 1e-14;
-                match last_number(&shown) {
+                let allowed = tolerance.max(relative_tolerance * wanted.near.abs());
+                match Number::last_in(&shown) {
                     Some(found) => {
-                        verdict((found - wanted).abs() <= allowed, format!("{found} is not {wanted}"))
+                        verdict(found.is_within(allowed, wanted), format!("{found} is not {wanted}"))
                             .comparing(wanted.to_string(), found.to_string())
                     }
                     None => verdict(false, "the output holds no number".into()),
@@ -242,18 +242,6 @@ fn search(wanted: &Value, output: &Value, ignore_case: bool) -> Result<(Vec<Stri
         let is_present = texts.iter().any(|text| text.contains(&sought));
         if is_present { itertools::Either::Left(quoted) } else { itertools::Either::Right(quoted) }
     }))
-}
-
-/// Working comes before an answer, so the last number counts. Commas group thousands.
-fn last_number(value: &Value) -> Option<f64> {
-    static NUMBER: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        Regex::new(r"(?:\B([-−])[$€£]?)?((?:[0-9]{1,3}(?:,[0-9]{3})+\b|[0-9]+)(?:\.[0-9]+)?|\B\.[0-9]+)([eE][-+]?[0-9]+)?").ok()
-    });
-    let text = text_of(value);
-    let found = NUMBER.as_ref()?.captures_iter(&text).last()?;
-    let digits = found[2].replace(',', "") + found.get(3).map_or("", |exponent| exponent.as_str());
-    let size = digits.parse::<f64>().ok().filter(|size| size.is_finite())?;
-    Some(if found.get(1).is_some() { -size } else { size })
 }
 
 /// Many cases share a pattern or a schema, which is compiled once.

@@ -3,6 +3,7 @@
 mod code;
 mod command;
 mod judge;
+mod number;
 mod schema;
 
 use std::{collections::HashMap, path::Path};

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use arrow::{
     array::{Array, AsArray, RecordBatch},
     compute::cast,
-    datatypes::{DataType, Float64Type, Int64Type, TimeUnit},
+    datatypes::{DataType, Decimal128Type, Float64Type, Int64Type, TimeUnit},
     util::display::array_value_to_string,
 };
 use serde_json::{Map, Value};
@@ -52,7 +52,9 @@ fn cells(array: &dyn Array) -> Vec<Cell> {
         {
             each(&|row| {
                 if small.is_null(row) {
-                    Cell::Json(text(row))
+                    // Arrow would print 38 digits at most.
+                    let huge = array.as_primitive_opt::<Decimal128Type>();
+                    Cell::Json(huge.map_or_else(|| text(row), |huge| huge.value(row).to_string()))
                 } else {
                     Cell::Integer(small.as_primitive::<Int64Type>().value(row))
                 }

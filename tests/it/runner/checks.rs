@@ -15,6 +15,12 @@ fn every_check_tells_right_from_wrong() {
     let project = Project::new();
     configure(&project, "[commands.polite]\ncommand = ['grep', '-q', 'please']");
     let table = [
+        (
+            json!({ "type": "number" }),
+            json!(9_007_199_254_740_993_u64),
+            json!("9,007,199,254,740,993"),
+            json!("9007199254740992"),
+        ),
         (json!({ "type": "exact" }), json!("BAD"), json!("BAD\n"), json!("NOT BAD")),
         (
             json!({ "type": "exact" }),

@@ -37,6 +37,22 @@ fn an_estimate_learns_from_the_last_run_and_leaves_out_cached_answers() {
 }
 
 #[test]
+fn the_spend_of_a_day_is_what_was_paid() {
+    let app = Server::new(|request| reply(json!({ "output": request["input"], "cost_usd": 0.25 })));
+    let grader = Server::new(|_| completion(r#"{"evidence": "Kind.", "verdict": "PASS"}"#));
+    let project = shop(
+        &(app.target() + "checks = [{ type = 'judge', name = 'tone' }]\n" + &judge(&grader, "Polite?")),
+        cases(4),
+    );
+    commit(&project);
+    for command in [&["run"][..], &["run"], &["rescore", "latest", "--check", "exact"]] {
+        project.json(command);
+    }
+    // Four answers at $0.25, and four verdicts of 2,500 tokens at $1 a million and 200 at $5.
+    assert_close(&project.json(&["harness", "report"])["spend_total"]["ci_usd"], 1.014, 1e-9);
+}
+
+#[test]
 fn a_cost_limit_stops_a_run_though_32_may_go_at_once() {
     let app = Server::new(|request| reply(json!({ "output": request["input"], "cost_usd": 0.25 })));
     let project = shop(&app.target(), cases(40));
@@ -58,4 +74,16 @@ fn a_limit_that_cannot_be_kept_stops_the_run() {
     let stopped = shop(&app.target(), cases(40)).run(&["run", "--max-cost", "1"]);
     assert_says(stopped.stderr, "the app reports no cost");
     assert_eq!((stopped.code, app.calls()), (1, 1));
+}
+
+#[test]
+fn a_count_of_tokens_may_be_written_as_a_float() {
+    let app = Server::new(|request| reply(json!({ "output": request["input"], "tokens_in": 12.0 })));
+    let project = shop(&app.target(), cases(1));
+    assert_has(&project.json(&["run"]), json!({ "passed": 1 }));
+    assert_eq!(project.json(&["sql", "SELECT tokens_in FROM results"]), json!([{ "tokens_in": 12 }]));
+    assert_has(
+        &project.json(&["rerun", "latest", "--only", "failed"]),
+        json!({ "run_id": null, "gate": null, "reasons": [], "hard_check_failures": 0 }),
+    );
 }

@@ -108,3 +108,9 @@ fn a_saved_query_runs_by_name() {
     assert_eq!(project.json(&["sql", "mine"]), json!([{ "case_id": "c001" }]));
     assert!(project.workbench().save_query("../out", "SELECT 1").is_err());
 }
+
+#[test]
+fn the_largest_integers_keep_every_digit() {
+    let printed = project().text(&["sql", &format!("SELECT {}::HUGEINT AS n", i128::MAX), "--json"]);
+    assert!(printed.contains(&i128::MAX.to_string()), "{printed}");
+}

@@ -16,6 +16,8 @@ const MOSTLY: f64 = 0.66;
 const SAME_SUBJECT: f64 = 0.5;
 /// An answer or expected value of at most this many words is a fact as a whole.
 const SHORT: usize = 4;
+/// From this many words that come from nowhere, an answer makes a claim of its own.
+const OWN_CLAIM: usize = 3;
 const MOST_FACTS: usize = 16;
 /// Of a longer text, only the start is searched.
 const READ_BYTES: usize = 256 << 10;
@@ -26,6 +28,8 @@ pub struct Answer<'a> {
     pub expected: Option<&'a Payload>,
     /// As [`readable`] gives it. `None` when the app was given and retrieved nothing.
     pub context: Option<&'a str>,
+    /// A judge failed it, or another check passed it: it may have failed for what it says besides.
+    pub is_read_in_full: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, serde::Serialize)]
@@ -137,9 +141,16 @@ pub fn diagnose(answer: &Answer) -> Diagnosis {
         coverage(&topic(&output.terms), &known) >= MOSTLY
             && claims.iter().all(|fact| !fact[0].is_number() || !context.find(fact).is_empty())
     };
+    let says_more = || {
+        let given: foldhash::HashSet<_> = expected.iter().flat_map(|own| topic(&own.terms)).collect();
+        let is_own = |word: &&str| ![&asked, &known, &given].iter().any(|words| words.contains(word));
+        answer.is_read_in_full && topic(&output.terms).into_iter().filter(is_own).count() >= OWN_CLAIM
+    };
 
     let evidence = match (quote(&expected_at), quote(&claim_at)) {
-        _ if expected.iter().any(|own| output.agrees_with(own, &claims)) => Evidence::AnswerHoldsExpected,
+        _ if expected.iter().any(|own| output.agrees_with(own, &claims)) && !says_more() => {
+            Evidence::AnswerHoldsExpected
+        }
         _ if answer.context.is_none() => Evidence::NoContext,
         _ if context.terms.is_empty() => Evidence::NothingRetrieved,
         _ if crate::analysis::json_text::is_structure(answer.output) && expected.is_empty() => {

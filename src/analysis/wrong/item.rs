@@ -158,6 +158,10 @@ impl Item {
             output: text(&self.output),
             expected: self.expected.clone().or_else(of_check).as_ref(),
             context: self.readable_context().as_deref(),
+            is_read_in_full: self.failures().any(|score| score.judge.is_some())
+                || self.scores.iter().any(|score| {
+                    correctness(score.criterion.iter().map(|name| (name.as_str(), score.verdict))).passed()
+                }),
         })
     }
 

@@ -34,7 +34,13 @@ impl Finding {
 /// holds the expected value.
 pub fn unchecked_outcome(item: &Item, output: &Option<Payload>) -> Outcome {
     let output = text(output).trim();
-    let answer = Answer { input: text(&item.input), output, expected: item.expected.as_ref(), context: None };
+    let answer = Answer {
+        input: text(&item.input),
+        output,
+        expected: item.expected.as_ref(),
+        context: None,
+        is_read_in_full: false,
+    };
     match &item.expected {
         _ if output == text(&item.output).trim() => Outcome::Fail,
         None => Outcome::Unscored,

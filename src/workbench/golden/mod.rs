@@ -2,7 +2,7 @@
 
 pub mod change;
 pub mod health;
-mod identity;
+pub(super) mod identity;
 pub mod leaks;
 pub mod read;
 

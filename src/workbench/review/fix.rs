@@ -16,7 +16,10 @@ use crate::{
     },
     workbench::{
         Workbench,
-        golden::change::{GoldenChange, IfPresent},
+        golden::{
+            change::{GoldenChange, IfPresent},
+            identity::content_id,
+        },
     },
 };
 
@@ -149,7 +152,7 @@ impl Workbench {
             return Err(Obstacle::NoExpected);
         }
         let is_new = known.is_none();
-        Ok(GoldenCase {
+        let case = GoldenCase {
             case_id: known.map(|case| case.case_id).or(item.case_id).unwrap_or_default(),
             input: item.input.clone().filter(|_| is_new),
             context: item.context.clone().filter(|_| is_new),
@@ -160,7 +163,9 @@ impl Workbench {
             cause: Some(<&str>::from(cause).into()),
             target_id: Some(item.target_id.clone()),
             ..GoldenCase::default()
-        })
+        };
+        let case_id = Some(case.case_id).filter(|id| !id.is_empty()).or_else(|| content_id(&case));
+        Ok(GoldenCase { case_id: case_id.unwrap_or_default(), ..case })
     }
 
     /// The configured judges that scored it, which can score it again with no expected value.

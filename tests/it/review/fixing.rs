@@ -19,7 +19,8 @@ fn a_failed_answer_becomes_a_case_once() {
         json!({ "cases": [{ "target_id": "t-data" }], "change": null }),
     );
     assert_eq!(cases(&project), json!([]));
-    project.json(&["fix"]);
+    let fixed = project.json(&["fix"]);
+    assert_eq!(fixed["cases"][0]["case_id"], fixed["change"]["added"][0]);
     let case = json!([{
         "input": "What is the refund window for shoes?", "context": "The refund window is 14 days (2019).",
         "expected": "30 days", "source": "production", "cause": "retrieval", "target_id": "t-data",

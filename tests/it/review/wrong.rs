@@ -90,3 +90,20 @@ fn with_no_right_answer_known_the_context_still_suggests_a_cause() {
     project.write_jsonl("run.jsonl", cases.into_iter().enumerate().map(row));
     assert_eq!(column(&project.json(&["wrong", "run.jsonl"])["items"], "cause"), cases.map(|case| case.2));
 }
+
+#[test]
+fn an_answer_that_adds_an_invention_is_no_fault_of_the_eval() {
+    let project = Project::new();
+    let row = |id: &str, output: &str| {
+        json!({
+            "case_id": id, "input": "How long is the refund window?", "expected": "31 days", "output": output,
+            "scores": { "includes": "PASS", "graded": "FAIL" },
+        })
+    };
+    project.import([
+        row("invents", "It is 31 days. We also guarantee a free upgrade."),
+        row("plain", "It is 31 days."),
+    ]);
+    let cause = |id| project.json(&["localise", id])["cause"].clone();
+    assert_eq!([cause("invents"), cause("plain")], ["prompt_or_model", "eval"]);
+}

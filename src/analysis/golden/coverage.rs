@@ -115,10 +115,12 @@ pub fn coverage(
         production.tags.iter().map(|seen| (seen.tag, (Some(seen), Vec::new()))).collect();
     verdicts.for_each(|(name, verdict)| by_name.entry(name).or_default().1.push(verdict));
     by_name.sort_unstable_keys();
-    // With no tags in the set, or its criteria all named otherwise in production, nothing is known to be thin.
-    let is_comparable = by_name.iter().any(|(&name, (seen, verdicts))| {
-        !verdicts.is_empty() && (seen.is_some() || matches!(group(name), Group::Tag(_)))
-    });
+    // With no tags in the set, or its criteria mostly named otherwise in production, nothing is known to be thin.
+    let shared = by_name.values().filter(|(seen, _)| seen.is_some()).map(|(_, verdicts)| verdicts.len());
+    let is_comparable = match group(Name::default()) {
+        Group::Tag(_) => by_name.values().any(|(_, verdicts)| !verdicts.is_empty()),
+        _ => 2 * shared.sum::<usize>() >= all_cases.max(1),
+    };
     let parts = by_name
         .into_iter()
         .map(|(name, (seen, verdicts))| Part::of(group(name), &verdicts, all_cases).beside(seen, production))

@@ -52,9 +52,10 @@ fn overfitting(trend: &Overfitting) -> String {
 }
 
 fn sensitivity(sensitivity: &Sensitivity) -> Vec<String> {
-    let Sensitivity { at_pass_rate, unpaired_points, targets, paired_points, .. } = sensitivity;
-    let paired = paired_points
-        .map(|points| format!("The gate, which pairs cases, can see a drop of {points:.1} points."));
+    let Sensitivity { at_pass_rate, unpaired_points, targets, paired_points, paired_runs } = sensitivity;
+    let paired = paired_points.zip(paired_runs.as_ref()).map(|(points, [before, after])| {
+        format!("With the flips of {before} to {after}, the gate can see a drop of {points:.1} points.")
+    });
     let unpaired = format!(
         "Two unpaired runs at {} can see a drop of {unpaired_points:.1} points.",
         percent(*at_pass_rate)

@@ -174,3 +174,25 @@ fn a_widening_gap_is_overfitting_and_a_steady_one_is_not() {
 fn without_a_set_the_error_names_the_next_step() {
     assert!(Project::new().error(&["golden", "health"]).contains("import --kind cases"));
 }
+
+#[test]
+fn one_case_under_productions_name_for_a_criterion_does_not_make_it_thin() {
+    let project = Project::new();
+    let checked = |n| {
+        let criterion = if n == 0 { "correctness" } else { "correct" };
+        case(n, json!({ "checks": [{ "type": "exact", "criterion": criterion }] }))
+    };
+    import_cases(&project, (0..20).map(checked));
+    let failure = |n| {
+        json!({
+            "trace_id": format!("t{n}"), "sample_reason": "random", "criterion": "correctness", "verdict": "FAIL",
+            "scored_at": "2026-03-30",
+        })
+    };
+    project.write_jsonl("scores.jsonl", (0..40).map(failure));
+    project.json(&["import", "scores.jsonl", "--kind", "online"]);
+    assert_has(
+        &health(&project)["by_criterion"],
+        json!([{ "criterion": "correct", "thin": null }, { "failure_share": 1.0, "thin": null }]),
+    );
+}

@@ -84,8 +84,7 @@ impl Command {
                 let comparison = context.compare(args, Keep::Text)?;
                 let flips = workbench.flips(&comparison)?;
                 context.answer(&flips, || {
-                    let summary =
-                        Document::default().sentences(present::gate::change(&comparison.gate), None);
+                    let summary = Document::default().sentences(present::gate::flips(&comparison), None);
                     summary.table(present::cases::flips_table(&flips), Layout::Records)
                 })
             }

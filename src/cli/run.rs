@@ -290,7 +290,6 @@ fn launch(context: &Context, order: Order, limits: Limits) -> Result<Exit> {
     };
     let Ran { comparison, stopped, spent_usd } = &ran;
     note_first_error(context, comparison);
-    present::running::caveat(comparison.candidate.meta()).iter().for_each(|caveat| print::note(caveat));
     if let Some(why) = present::running::stopped(&ran) {
         print::note(&why);
         context.progress.check()?;

@@ -194,7 +194,7 @@ impl From<&Comparison> for Verdict {
             baseline_run_id: vs.map(|vs| vs.run_id.clone()),
             gate: gate.gate.into(),
             reasons: gate.reasons.iter().map(Into::into).dedup().collect(),
-            explanation: present::gate::explanation(gate)
+            explanation: present::gate::sentences(comparison)
                 .into_iter()
                 .map(|(words, _)| words)
                 .take(MOST_SENTENCES)

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::{
     Document, Layout,
     numbers::{self, count, p_value, points},
-    report,
+    report, rerun,
     text::{plural, some_of},
 };
 use crate::{
@@ -39,11 +39,27 @@ impl From<Change> for Cell {
     }
 }
 
-pub fn verdict(decision: Decision) -> (&'static str, Tone) {
+fn verdict(decision: Decision) -> (&'static str, Tone) {
     match decision {
         Decision::Pass => ("✓ GATE PASSED", Tone::Good),
         Decision::Fail => ("✗ GATE FAILED", Tone::Bad),
     }
+}
+
+/// The verdict, or for a rerun of picked cases, what became of them.
+pub fn heading(comparison: &Comparison) -> (String, Tone) {
+    let gate = &comparison.gate;
+    let broken = gate.vs_baseline.as_ref().map_or(0, |vs| vs.broken);
+    let (word, tone) = verdict(gate.gate);
+    rerun::finding(comparison.candidate.meta(), gate.totals.rate(), broken)
+        .map_or((word.into(), tone), |found| (found.heading, found.tone))
+}
+
+/// "-3.5 points", with "paired" where that is not the gap between the two pass rates.
+pub fn net_change(gate: &Gate, vs: &VsBaseline) -> String {
+    let net = points(vs.net_points);
+    let adds_up = net == points(100.0 * (gate.totals.pass_rate - vs.baseline.pass_rate));
+    format!("{net} points{}", if adds_up { "" } else { " paired" })
 }
 
 /// "pr-482 (prompt v13) against main-481 (prompt v12)", naming only what differs.
@@ -61,8 +77,12 @@ pub fn subject(candidate: &RunMeta, baseline: Option<&RunMeta>) -> String {
     describe(candidate, baseline) + &against.unwrap_or_default()
 }
 
-/// What flipped, and whether that is more than noise.
-pub fn change(gate: &Gate) -> Option<String> {
+/// What flipped, and whether that is more than noise where the run can tell.
+pub fn flips(comparison: &Comparison) -> Option<String> {
+    change(&comparison.gate, rerun::picked_from(comparison.candidate.meta()).is_none())
+}
+
+fn change(gate: &Gate, is_a_test: bool) -> Option<String> {
     let vs = gate.vs_baseline.as_ref().filter(|vs| vs.paired > 0)?;
     let among = plural(vs.paired, "paired case");
     if vs.broken + vs.fixed == 0 && vs.z == 0.0 {
@@ -81,12 +101,9 @@ pub fn change(gate: &Gate) -> Option<String> {
         false => "Overall that could be noise",
     };
     let were = if vs.fixed == 1 { "was" } else { "were" };
-    Some(format!(
-        "{} broke{errors} and {} {were} fixed among {among}. {finding} (z {:.2}).",
-        count(vs.broken),
-        count(vs.fixed),
-        vs.deciding_z
-    ))
+    let counts =
+        format!("{} broke{errors} and {} {were} fixed among {among}.", count(vs.broken), count(vs.fixed));
+    Some(if is_a_test { format!("{counts} {finding} (z {:.2}).", vs.deciding_z) } else { counts })
 }
 
 pub fn reason(reason: &Reason) -> String {
@@ -101,7 +118,7 @@ pub fn reason(reason: &Reason) -> String {
         Reason::Regression { z } => format!("More cases broke than noise explains (z {z:.2})."),
         Reason::CriterionRegression { criterion, broken, fixed, p_adjusted } => {
             format!(
-                "`{criterion}` regressed: {broken} broke and {fixed} fixed (adjusted p {}).",
+                "`{criterion}` regressed: {broken} newly failed it, {fixed} newly passed (adjusted p {}).",
                 p_value(*p_adjusted)
             )
         }
@@ -203,7 +220,39 @@ pub fn cost_and_latency(gate: &Gate) -> Option<String> {
 }
 
 /// Every sentence under the heading, most important first.
-pub fn explanation(gate: &Gate) -> Vec<(String, Option<Tone>)> {
+pub fn sentences(comparison: &Comparison) -> Vec<(String, Option<Tone>)> {
+    let gate = &comparison.gate;
+    let Some(caveat) = rerun::caveat(comparison.candidate.meta()) else { return explanation(gate) };
+    let is_of_a_test =
+        |why: &Reason| matches!(why, Reason::Regression { .. } | Reason::CriterionRegression { .. });
+    let reasons = gate.reasons.iter().filter(|why| !is_of_a_test(why));
+    itertools::chain!(
+        [(caveat, Some(Tone::Warning))],
+        flips(comparison).map(|text| (text, None)),
+        reasons.map(|why| (reason(why), Some(Tone::Bad))),
+        warnings(gate),
+        gate.vs_baseline.as_ref().and_then(left_out).map(|text| (text, Some(Tone::Quiet))),
+    )
+    .collect()
+}
+
+fn warnings(gate: &Gate) -> impl Iterator<Item = (String, Option<Tone>)> {
+    let texts = report::gaps(&gate.totals).into_iter().chain(gate.warnings.iter().map(warning));
+    texts.map(|text| (text, Some(Tone::Warning)))
+}
+
+/// A criterion can break on more cases than broke overall, which looks like a slip unless it is said.
+fn reason_beside(why: &Reason, vs: Option<&VsBaseline>) -> String {
+    match (why, vs) {
+        (Reason::CriterionRegression { broken, .. }, Some(vs)) if *broken > vs.broken => {
+            format!("{} That counts cases that already failed on others.", reason(why))
+        }
+        _ => reason(why),
+    }
+}
+
+/// The sentences of a run that is a test of its own.
+fn explanation(gate: &Gate) -> Vec<(String, Option<Tone>)> {
     let vs = gate.vs_baseline.as_ref();
     let rates = match vs {
         Some(vs) => format!(
@@ -215,15 +264,13 @@ pub fn explanation(gate: &Gate) -> Vec<(String, Option<Tone>)> {
         None => report::pass_rate(&gate.totals),
     };
     // The sentence on what flipped already states an overall regression.
-    let reasons =
-        gate.reasons.iter().filter(|reason| !matches!(reason, Reason::Regression { .. })).map(reason);
-    let warnings = report::gaps(&gate.totals).into_iter().chain(gate.warnings.iter().map(warning));
+    let reasons = gate.reasons.iter().filter(|reason| !matches!(reason, Reason::Regression { .. }));
     let background =
         [vs.and_then(left_out), vs.filter(|vs| vs.paired > 0).map(sensitivity), cost_and_latency(gate)];
-    (change(gate).map(|text| (text, None)).into_iter())
-        .chain(reasons.map(|text| (text, Some(Tone::Bad))))
+    (change(gate, true).map(|text| (text, None)).into_iter())
+        .chain(reasons.map(|why| (reason_beside(why, vs), Some(Tone::Bad))))
         .chain([(rates, None)])
-        .chain(warnings.map(|text| (text, Some(Tone::Warning))))
+        .chain(warnings(gate))
         .chain(background.into_iter().flatten().map(|text| (text, Some(Tone::Quiet))))
         .collect()
 }
@@ -268,11 +315,10 @@ pub fn cases_table(title: &str, comparison: &Comparison, wanted: impl Fn(Change)
 
 /// The heading and the sentences under it.
 pub fn verdict_in_words(comparison: &Comparison) -> Document {
-    let gate = &comparison.gate;
-    let (word, tone) = verdict(gate.gate);
+    let (word, tone) = heading(comparison);
     let subject = subject(comparison.candidate.meta(), comparison.baseline.as_ref().map(|run| run.meta()));
     let heading = Document::default().heading(format!("{word}  {subject}"), Some(tone));
-    explanation(gate).into_iter().fold(heading, |document, (text, tone)| document.sentences([text], tone))
+    sentences(comparison).into_iter().fold(heading, |document, (text, tone)| document.sentences([text], tone))
 }
 
 pub fn document(comparison: &Comparison) -> Document {

@@ -16,6 +16,7 @@ pub mod overview;
 pub mod promotion;
 pub mod prompts;
 pub mod report;
+pub mod rerun;
 pub mod review;
 pub mod running;
 pub mod runs;

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     model::{Mode, RunMeta, Tone},
     workbench::running::{
-        Estimate, FlakeCheck, FlakeFinding, LiveStatus, Order, Preview, Ran, RunRequest, Stop, detail,
+        Estimate, FlakeCheck, FlakeFinding, LiveStatus, Order, Preview, Ran, RunRequest, Stop,
     },
 };
 
@@ -138,14 +138,6 @@ pub fn status(status: &LiveStatus) -> String {
         .chain((status.errors > 0).then(|| plural(status.errors, "error")))
         .chain(status.spent_usd.map(usd))
         .join(" · ")
-}
-
-/// Cases picked for having failed will fail again more often than chance, whatever has changed.
-pub fn caveat(meta: &RunMeta) -> Option<String> {
-    let earlier = meta.details.get(detail::RERUN_OF).filter(|_| meta.mode == Mode::Scoped)?;
-    Some(format!(
-        "These cases were picked from {earlier}, so this explains its gate and is no test of its own."
-    ))
 }
 
 /// Why a run is partial, and how to go on.

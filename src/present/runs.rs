@@ -1,5 +1,6 @@
 //! Lists of runs as tables.
 
+use super::rerun;
 use crate::{
     model::{Cell, RunStatus, Table, Tone},
     workbench::runs::RunListing,
@@ -10,7 +11,10 @@ pub fn gate_cell(run: &RunListing) -> Cell {
     match (run.meta.status, run.decision()) {
         (RunStatus::Running, _) => Cell::Status("running", Tone::Quiet),
         (RunStatus::Partial, _) => Cell::Status("partial", Tone::Warning),
-        (RunStatus::Finished, Some(decision)) => decision.into(),
+        (RunStatus::Finished, Some(decision)) => {
+            let broken = run.gate.as_ref().map_or(0, |brief| brief.broken);
+            rerun::finding(&run.meta, run.figures.rate(), broken).map_or(decision.into(), |found| found.cell)
+        }
         (RunStatus::Finished, None) => Cell::Status("unknown", Tone::Warning),
     }
 }
@@ -22,7 +26,7 @@ pub fn table(runs: &[RunListing]) -> Table {
             (&run.meta.run_id).into(),
             (&run.meta.app).into(),
             gate_cell(run),
-            Cell::Rate(run.figures.pass_rate),
+            rerun::picked_from(&run.meta).is_none().then_some(Cell::Rate(run.figures.pass_rate)).into(),
             run.figures.cases.into(),
             compared.map(|brief| brief.broken).into(),
             compared.map(|brief| brief.fixed).into(),

@@ -67,6 +67,8 @@ pub struct Session {
     loading: Job<Option<Comparison>>,
     comparison: Option<Arc<Comparison>>,
     error: Option<Error>,
+    /// What each visit has left, oldest first.
+    trail: Vec<(Wanted, Arc<Comparison>)>,
     /// Until the first key, a failed gate may take the screen.
     pub(super) is_landing: bool,
 }
@@ -95,6 +97,41 @@ impl Session {
         });
     }
 
+    /// As [`Self::compare`], with a way back. Gives the run that it leaves.
+    pub fn visit(&mut self, run_id: &str, baseline: Option<&str>) -> Option<String> {
+        let shown = self.comparison.clone().filter(|shown| shown.candidate.id() != run_id);
+        let left = shown.as_ref().map(|shown| shown.candidate.id().to_owned());
+        self.trail.extend(shown.map(|shown| (self.wanted.clone(), shown)));
+        self.compare_on_trail(run_id, baseline);
+        left
+    }
+
+    pub fn is_visiting(&self) -> bool {
+        !self.trail.is_empty()
+    }
+
+    /// Ends a visit. False if there is none.
+    pub fn go_back(&mut self) -> bool {
+        let Some((wanted, comparison)) = self.trail.pop() else { return false };
+        (self.wanted, self.comparison, self.error) = (wanted, Some(comparison), None);
+        true
+    }
+
+    /// Makes the baseline the candidate.
+    pub fn swap(&mut self) {
+        if let Some(Comparison { candidate, baseline: Some(baseline), .. }) =
+            self.comparison.clone().as_deref()
+        {
+            self.compare_on_trail(baseline.id(), Some(candidate.id()));
+        }
+    }
+
+    fn compare_on_trail(&mut self, run_id: &str, baseline: Option<&str>) {
+        let trail = std::mem::take(&mut self.trail);
+        self.compare(run_id, baseline);
+        self.trail = trail;
+    }
+
     /// Call after writing to the workspace, so that screens need not wait to notice.
     pub fn reload(&mut self) {
         self.changes.0[1].fetch_add(1, Relaxed);
@@ -112,6 +149,7 @@ impl Session {
     fn want(&mut self, wanted: Wanted) {
         if wanted != self.wanted {
             (self.wanted, self.comparison, self.error) = (wanted, None, None);
+            self.trail.clear();
         }
     }
 

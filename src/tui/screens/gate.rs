@@ -38,12 +38,21 @@ pub struct Gate {
     set: Option<CaseSet>,
     strip: Strip,
     browser: Browser,
+    /// As it was before a new run was opened, so that Esc finds the same case selected.
+    left: Option<Box<Gate>>,
 }
 
 impl Default for Gate {
     fn default() -> Self {
         let browser = Browser::new(Grouping::Criterion);
-        Self { findings: None, load: Load::default(), set: None, strip: Strip::default(), browser }
+        Self {
+            findings: None,
+            load: Load::default(),
+            set: None,
+            strip: Strip::default(),
+            browser,
+            left: None,
+        }
     }
 }
 
@@ -69,10 +78,12 @@ impl Keys for Gate {
         Action::new("i", "Explain the gate in full, by criterion and by tag", Self::explain)
             .unless(Self::is_empty)
             .hint("why"),
-        Action::new("x", "Swap the baseline and the candidate", Self::swap).unless(|gate| {
-            let baseline = gate.findings.as_ref().and_then(|shown| shown.comparison.baseline.as_ref());
-            baseline.is_none().then_some("There is no baseline.")
-        }),
+        Action::new("x", "Swap the baseline and the candidate", |_: &mut Self, cx| cx.session.swap()).unless(
+            |gate| {
+                let baseline = gate.findings.as_ref().and_then(|shown| shown.comparison.baseline.as_ref());
+                baseline.is_none().then_some("There is no baseline.")
+            },
+        ),
         Action::new("c", "Choose other runs to compare", |_, cx| cx.show_tab(Runs::TITLE)),
     ];
 }
@@ -100,14 +111,6 @@ impl Gate {
             ));
         }
     }
-
-    fn swap(&mut self, cx: &mut Context) {
-        if let Some(Comparison { candidate, baseline: Some(baseline), .. }) =
-            self.findings.as_ref().map(|shown| &*shown.comparison)
-        {
-            cx.session.compare(baseline.id(), Some(candidate.id()));
-        }
-    }
 }
 
 impl Screen for Gate {
@@ -117,6 +120,14 @@ impl Screen for Gate {
 
     fn subject(&self) -> Subject {
         if self.findings.is_some() { self.browser.subject() } else { Subject::default() }
+    }
+
+    fn back(&mut self, cx: &mut Context) -> bool {
+        let has_returned = cx.session.go_back();
+        if let Some(left) = self.left.take().filter(|_| has_returned) {
+            *self = *left;
+        }
+        has_returned
     }
 
     fn click(&mut self, at: Position, _: &mut Context) {
@@ -129,7 +140,8 @@ impl Screen for Gate {
         let is_stale =
             |shown: &Findings| comparison.as_ref().is_none_or(|now| !is_same_pair(now, &shown.comparison));
         if self.findings.as_ref().is_some_and(is_stale) {
-            *self = Self::default();
+            let left = std::mem::take(self);
+            self.left = cx.session.is_visiting().then(|| left.into());
         }
         let Some(comparison) = comparison else { return };
         let set = *self.set.get_or_insert_with(|| first_set(&comparison));
@@ -195,7 +207,7 @@ fn first_set(comparison: &Comparison) -> CaseSet {
 
 fn findings(workbench: &Workbench, comparison: Arc<Comparison>, history: Option<&History>) -> Findings {
     let gate = &comparison.gate;
-    let mut sentences = present::gate::explanation(gate);
+    let mut sentences = present::gate::sentences(&comparison);
     let after_reasons =
         sentences.iter().rposition(|sentence| sentence.1 == Some(Tone::Bad)).map_or(1, |last| last + 1);
     let has_repeats = gate.totals.attempts > gate.totals.cases;
@@ -215,19 +227,29 @@ fn findings(workbench: &Workbench, comparison: Arc<Comparison>, history: Option<
     Findings { comparison, sentences, sets }
 }
 
-/// Returns what is left below it.
-fn draw_headline(comparison: &Comparison, area: Rect, buffer: &mut Buffer) -> Rect {
+/// The pass rates, which say nothing of a few picked cases.
+fn figures(comparison: &Comparison) -> Line<'static> {
+    if present::rerun::picked_from(comparison.candidate.meta()).is_some() {
+        return Line::default();
+    }
     let gate = &comparison.gate;
-    let badge = if gate.passed() { Role::GoodBadge } else { Role::BadBadge };
-    let (candidate, baseline) =
-        (comparison.candidate.meta(), comparison.baseline.as_ref().map(|run| run.meta()));
     let mut figures = Line::from(Role::Strong.span(numbers::percent(gate.totals.pass_rate)));
     if let Some(vs) = &gate.vs_baseline {
         let role = if vs.net_points < 0.0 { Role::Bad } else { Role::Good };
         figures.spans.insert(0, Role::Quiet.span(format!("{} → ", numbers::percent(vs.baseline.pass_rate))));
-        figures.push_span(role.span(format!("  {} points", numbers::points(vs.net_points))));
+        figures.push_span(role.span(format!("  {}", present::gate::net_change(gate, vs))));
     }
-    let badge = badge.span(format!(" {} ", present::gate::verdict(gate.gate).0));
+    figures
+}
+
+/// Returns what is left below it.
+fn draw_headline(comparison: &Comparison, area: Rect, buffer: &mut Buffer) -> Rect {
+    let (heading, tone) = present::gate::heading(comparison);
+    let badge = if tone == Tone::Good { Role::GoodBadge } else { Role::BadBadge };
+    let (candidate, baseline) =
+        (comparison.candidate.meta(), comparison.baseline.as_ref().map(|run| run.meta()));
+    let figures = figures(comparison);
+    let badge = badge.span(format!(" {heading} "));
     let subject = Role::Strong.span(text::one_line(&present::gate::subject(candidate, baseline)));
     let fits_beside = badge.width() + subject.width() + figures.width() + 5 <= area.width.into();
     let top = Rect { height: 1, ..area };

@@ -53,7 +53,7 @@ fn a_gain_on_the_target_does_not_excuse_another_criterion() {
     );
     assert_says(
         status["blockers"][0]["message"].as_str().unwrap(),
-        &["`pay` regressed: 12 broke and 0 fixed"],
+        &["`pay` regressed: 12 newly failed it, 0 newly passed"],
     );
 }
 

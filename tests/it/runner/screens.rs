@@ -4,10 +4,10 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use serde_json::json;
 
-use super::{cases, interrupts::gated, reruns::regressed, shop};
+use super::{assert_says, cases, interrupts::gated, reruns::regressed, shop};
 use crate::{
     support::assert_has,
-    tui::{assert_shows, open},
+    tui::{assert_shows, cursor_row, open},
 };
 
 #[test]
@@ -65,4 +65,33 @@ fn a_case_is_checked_for_flakiness_after_its_cost_is_shown() {
     assert_eq!(app.calls(), 8);
     ui.press("enter");
     assert_shows(&ui, &["Not flaky", "✓ ✓ ✓  old", "✗ ✗ ✗  new"]);
+}
+
+#[test]
+fn a_rerun_of_picked_cases_says_what_became_of_them_and_is_no_gate() {
+    let (_app, project) = regressed();
+    let mut ui = open(&project, 100, 30);
+    let words = ["✗ BROKEN ON RERUN 1 of 1", "picked from new", "!GATE", "!noise", "!%"];
+    assert_shows(ui.press("2 r enter enter"), &words);
+    assert_shows(ui.press("1"), &["✗ rerun broken", "! 0.0%"]);
+
+    let rerun = |prompt| project.text(&["rerun", "new", "--only", "broken", "--prompt", prompt]);
+    let printed = rerun("v2");
+    assert!(printed.starts_with(words[0]) && printed.contains(words[1]), "{printed}");
+    assert!(!printed.contains("noise") && !printed.contains('%'), "{printed}");
+    assert_says(rerun("v1"), "✓ PASSED ON RERUN 1 of 1");
+    assert_says(
+        project.text(&["rerun", "new", "--case", "c1", "--baseline", "new"]),
+        "✗ FAILING ON RERUN 1 of 1",
+    );
+}
+
+#[test]
+fn esc_returns_from_a_rerun_to_the_case_that_was_selected() {
+    let (_app, project) = regressed();
+    let mut ui = open(&project, 100, 30);
+    assert!(cursor_row(ui.press("2 left j j")).contains("c3"));
+    assert_shows(ui.press("r enter enter"), &["ON RERUN", "Esc returns to new."]);
+    assert_shows(ui.press("esc"), &["new (prompt v2) against old", "!ON RERUN"]);
+    assert!(cursor_row(&ui).contains("c3"), "{}", ui.text());
 }

@@ -94,3 +94,25 @@ fn the_mouse_chooses_sets_sorts_and_opens() {
     assert_shows(ui.click("call-11").click("call-11"), &["STILL PASSES  call-11"]);
     assert_shows(ui.click("Criteria"), &["critical"]);
 }
+
+#[test]
+fn a_criterion_that_breaks_more_cases_than_broke_overall_says_why() {
+    let run = |tone: &str| {
+        let row = |number: u32| {
+            let facts = if number < 4 { "FAIL" } else { "PASS" };
+            let scores =
+                json!([{ "criterion": "tone", "verdict": tone }, { "criterion": "facts", "verdict": facts }]);
+            json!({ "case_id": format!("c{number}"), "scores": scores })
+        };
+        (0..12).map(row).collect()
+    };
+    let project = pair(run("PASS"), run("FAIL"));
+    assert_shows(&open(&project, 160, 40), &["8 broke", "12 newly failed it", "already failed on others"]);
+}
+
+#[test]
+fn points_that_are_not_the_gap_between_the_rates_are_called_paired() {
+    let (same, fewer) = (pair(cases("PPPF"), cases("PFFF")), pair(cases("PPPF"), cases("PF")));
+    assert_shows(open(&same, 100, 30).press("2"), &["75.0% → 25.0%  -50.0 points", "!points paired"]);
+    assert_shows(open(&fewer, 100, 30).press("2"), &["75.0% → 50.0%  -50.0 points paired"]);
+}

@@ -10,6 +10,7 @@ use super::{WIDTH, document_lines, draw_lines, error_lines, lines, size_of};
 use crate::{
     Result,
     export::delivery,
+    model::Tone,
     present::{self, text},
     tui::{Action, Context, Job, Keys, Role, Screen, screens::Gate, widgets::charts},
     workbench::running::{Live, Order, Ran},
@@ -69,11 +70,7 @@ impl Running {
             Some(Err(error)) => return error_lines(error),
             Some(Ok(ran)) => match present::running::stopped(ran) {
                 Some(why) => lines(&why, Role::Warning),
-                None => {
-                    let caveat = present::running::caveat(ran.comparison.candidate.meta());
-                    let verdict = document_lines(&present::gate::verdict_in_words(&ran.comparison));
-                    caveat.iter().flat_map(|words| lines(words, Role::Warning)).chain(verdict).collect()
-                }
+                None => document_lines(&present::gate::verdict_in_words(&ran.comparison)),
             },
         };
         let counts =
@@ -85,7 +82,10 @@ impl Running {
     fn open_result(&mut self, cx: &mut Context) {
         if let Some(Ok(Ran { comparison, .. })) = &self.ended {
             cx.close();
-            cx.session.compare(comparison.candidate.id(), comparison.baseline.as_ref().map(|run| run.id()));
+            let baseline = comparison.baseline.as_ref().map(|run| run.id());
+            if let Some(left) = cx.session.visit(comparison.candidate.id(), baseline) {
+                cx.tell(format!("Esc returns to {left}."));
+            }
             cx.show_tab(Gate::TITLE);
         }
     }
@@ -93,11 +93,11 @@ impl Running {
     fn announce(&self, cx: &mut Context) {
         match &self.ended {
             Some(Ok(ran)) => {
-                let (verdict, _) = present::gate::verdict(ran.comparison.gate.gate);
+                let (verdict, tone) = present::gate::heading(&ran.comparison);
                 let news =
                     format!("{}: {verdict}. {}. It is in the list of runs.", self.title, self.status());
                 match present::running::stopped(ran) {
-                    None if ran.comparison.gate.passed() => cx.tell(news),
+                    None if tone == Tone::Good => cx.tell(news),
                     why => cx.warn(why.unwrap_or(news)),
                 }
             }

@@ -5,7 +5,7 @@ use ratatui::text::Line;
 
 use crate::{
     analysis::{gate::Decision, history::HISTORY_RUNS},
-    model::{Cell, Name, Table},
+    model::{Cell, Name, Table, Tone},
     present,
     tui::{
         Role,
@@ -18,7 +18,8 @@ use crate::{
 pub const LEAST_RANGE: f64 = 0.1;
 
 pub fn apps(apps: Vec<AppOverview>) -> Shown {
-    let mut table = table(&apps.iter().map(|app| app.latest.clone()).collect_vec());
+    let latest = apps.iter().map(|app| app.latest.clone()).collect_vec();
+    let mut table = table(&latest);
     table.title = "Latest gates".into();
     add_column(&mut table, "runs", apps.iter().map(|app| app.runs.into()));
     let ids = apps.iter().map(|app| Name::from(&app.app)).collect();
@@ -29,7 +30,7 @@ pub fn apps(apps: Vec<AppOverview>) -> Shown {
         charts::sparkline(&values, LEAST_RANGE, width)
     };
     let columns =
-        [Column::new("app").role(Role::Strong).at_most(24)].into_iter().chain(gate_columns()).chain([
+        [Column::new("app").role(Role::Strong).at_most(24)].into_iter().chain(gate_columns(&latest)).chain([
             Column::new("trend").priority(1).stretch(10, HISTORY_RUNS).paint(trend),
             Column::new("why").role(Role::Bad).priority(4),
             Column::new("run").heading("latest run").priority(3).at_most(24),
@@ -45,7 +46,7 @@ pub fn runs(runs: &[RunListing]) -> Shown {
         other => Role::Quiet.span(other).into(),
     };
     let has_errors = runs.iter().any(|run| run.figures.errors > 0);
-    let columns = [Column::new("run").role(Role::Strong).at_most(28)].into_iter().chain(gate_columns());
+    let columns = [Column::new("run").role(Role::Strong).at_most(28)].into_iter().chain(gate_columns(runs));
     let columns = columns
         .chain(has_errors.then(|| Column::new("errors").priority(3).styled(count(Role::Warning))))
         .chain([
@@ -64,14 +65,15 @@ pub fn role(run: &RunListing) -> Role {
     if run.decision() == Some(Decision::Fail) { Role::Bad } else { Role::Good }
 }
 
-fn gate_columns() -> [Column; 5] {
-    let gate = |word: &str| match word {
-        "pass" => Role::Good.span("✓ pass").into(),
-        "fail" => Role::Bad.span("✗ fail").into(),
-        other => Role::Warning.span(other).into(),
+fn gate_columns(runs: &[RunListing]) -> [Column; 5] {
+    let cells = runs.iter().map(present::runs::gate_cell).collect_vec();
+    let gate = move |row: usize, _| match cells[row] {
+        Cell::Status(word, Tone::Good) => Role::Good.span(format!("✓ {word}")).into(),
+        Cell::Status(word, Tone::Bad) => Role::Bad.span(format!("✗ {word}")).into(),
+        ref other => Role::Warning.span(present::numbers::cell(other).into_owned()).into(),
     };
     [
-        Column::new("gate").styled(gate),
+        Column::new("gate").paint(gate),
         Column::new("pass"),
         Column::new("cases").heading("of").role(Role::Quiet),
         Column::new("broke").priority(1).styled(count(Role::Bad)),

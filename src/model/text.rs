@@ -43,6 +43,11 @@ impl Payload {
         self.as_str().trim_start().chars().take(PREVIEW_CHARS).collect()
     }
 
+    /// Whether a preview is as long as one can be, so that its text may go on.
+    pub fn fills_preview(preview: &str) -> bool {
+        preview.chars().count() >= PREVIEW_CHARS
+    }
+
     /// The object or array that this holds, also when a model wrote it as text.
     pub fn structure(&self) -> Option<Value> {
         let text = self.as_str().trim_start();

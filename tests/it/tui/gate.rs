@@ -116,3 +116,10 @@ fn points_that_are_not_the_gap_between_the_rates_are_called_paired() {
     assert_shows(open(&same, 100, 30).press("2"), &["75.0% → 25.0%  -50.0 points", "!points paired"]);
     assert_shows(open(&fewer, 100, 30).press("2"), &["75.0% → 50.0%  -50.0 points paired"]);
 }
+
+#[test]
+fn an_input_that_goes_on_past_its_preview_ends_in_an_ellipsis() {
+    let run = |letters| results::with(cases(letters), json!({ "input": "seventy ".repeat(15) + "more" }));
+    let project = pair(run("P"), run("F"));
+    assert!(cursor_row(open(&project, 200, 40).press("2")).contains("seventy …"));
+}

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use crate::{
     Result,
     analysis::{cases::ScoredRun, history::History, pairing::Change},
-    model::{Cell, Name, NameMap, Table},
+    model::{Cell, Name, NameMap, Payload, Table},
     present::{self, numbers, text},
     tui::{
         Role,
@@ -166,7 +166,8 @@ fn columns(
 }
 
 fn inputs_of(workbench: &Workbench, run: &ScoredRun) -> Result<NameMap<String>> {
-    Ok(run.cases.iter().map(|case| case.id).zip(workbench.previews(run)?).collect())
+    let marked = |preview: String| if Payload::fills_preview(&preview) { preview + "…" } else { preview };
+    Ok(run.cases.iter().map(|case| case.id).zip(workbench.previews(run)?.into_iter().map(marked)).collect())
 }
 
 fn tags<'a>(comparison: &'a Comparison, case: &ComparedCase) -> &'a [Name] {

@@ -141,7 +141,9 @@ fn hints(shell: &mut Shell) -> Vec<Hint> {
         };
         Some((key, offer.binding.hint.filter(|_| !is_taken && offer.obstacle.is_none())?, rank))
     };
-    let mut hints: Vec<_> = shell.offers().into_iter().filter_map(hint).unique_by(|hint| hint.0).collect();
+    // The first action with a key takes it, also when it cannot run.
+    let offers = shell.offers().into_iter().unique_by(|(_, offer)| offer.binding.first_key());
+    let mut hints: Vec<_> = offers.filter_map(hint).collect();
     match (is_popup, is_typing) {
         (true, _) => hints.push(("esc", "close", 0)),
         (_, true) => hints.extend([("esc", "leave", 0), ("f1", "help", 0)]),

@@ -32,7 +32,7 @@ pub use page::Page;
 pub use prompts::Approval;
 pub use prompts::{Prompts, open_prompts};
 pub use review::{Fix, Overrides, Reproduce, Review, Wrong};
-pub(super) use review::{label_case, override_case};
+pub(super) use review::{Source, label_case, override_case};
 pub use runs::Runs;
 pub use search::Search;
 pub use sql::Sql;

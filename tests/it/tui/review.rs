@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{assert_shows, body, cursor_row, interviews, open};
 use crate::{
     review::{calibrate, give_a_judge, give_an_app, help_desk, import, scored},
-    support::{Project, assert_has},
+    support::{Project, assert_has, results},
 };
 
 fn labels(project: &Project) -> Value {
@@ -176,4 +176,59 @@ fn no_size_breaks_these_screens() {
         }
     }
     assert_shows(&ui, &["missed failures (1)"]);
+}
+
+#[test]
+fn a_reproduction_goes_on_to_the_cause_and_to_the_golden_set() {
+    let project = help_desk();
+    give_an_app(&project, &["It is 90 days."; 5], "");
+    let mut ui = open(&project, 80, 24);
+    assert_shows(ui.press("4 ctrl-a r"), &["confirm cause", "add case"]);
+    assert_shows(ui.press("c"), &["Confirmed cause: prompt_or_model"]);
+    assert_has(&labels(&project), json!([{ "target_id": "t-model", "cause": "prompt_or_model" }]));
+    assert_shows(ui.press("r a enter"), &["The golden set of desk is now v1"]);
+    assert_has(&project.json(&["sql", "FROM golden_cases"]), json!([{ "target_id": "t-model" }]));
+}
+
+#[test]
+fn a_production_trace_is_labelled_reproduced_and_added() {
+    let project = Project::new();
+    import(&project, "online", [scored("t", 0, "FAIL", json!({ "prompt_version": "v7", "model": "small" }))]);
+    give_an_app(&project, &["Afresh."; 5], "");
+    let mut ui = open(&project, 100, 30);
+    assert_shows(ui.press("6 enter"), &["Failed traces", "label", "add case", "reproduce", "!rerun"]);
+    ui.press("L f esc");
+    assert_has(&labels(&project), json!([{ "target_id": "t", "label": "FAIL" }]));
+    assert_shows(ui.press("r"), &["Afresh.", "!confirm cause"]);
+    ui.press("esc a").type_text("Yes.").press("enter");
+    assert_has(
+        &project.json(&["sql", "FROM golden_cases"]),
+        json!([{ "target_id": "t", "expected": "Yes." }]),
+    );
+}
+
+/// One failed case with no expected value, in a run with a long name.
+fn long_named_run() -> Project {
+    let project = Project::new();
+    let failed = json!({ "case_id": "key-1001", "input": "Why?", "output": "Because.", "passed": false });
+    project.import(results::run("a-model-with-a-very-long-name-2026-03-01", 1, vec![failed]));
+    project
+}
+
+#[test]
+fn a_long_run_id_gives_way_to_the_case_id() {
+    let project = long_named_run();
+    let mut ui = open(&project, 80, 24);
+    for keys in ["4", "2 L"] {
+        assert!(cursor_row(ui.press(keys)).contains("…:key-1001"), "{}", ui.text());
+        assert_eq!(ui.text().matches("…:key-1001").count(), 2, "{}", ui.text());
+    }
+}
+
+#[test]
+fn an_answer_that_lacks_the_right_one_is_a_case_once_that_is_typed() {
+    let project = long_named_run();
+    let mut ui = open(&project, 80, 24);
+    assert_shows(ui.press("4 c a"), &["Type the right answer", "Left out", "!1 case for"]);
+    assert_shows(ui.type_text("No reason."), &["1 case for the next version", "!Left out"]);
 }

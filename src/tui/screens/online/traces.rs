@@ -7,11 +7,12 @@ use ratatui::{
 };
 
 use crate::{
-    model::{OnlineScore, Outcome, ScoredTrace, Time, Trace},
+    model::{Name, OnlineScore, Outcome, ScoredTrace, Time, Trace},
     present::{self, numbers},
     store::{Scope, online::TraceFilter},
     tui::{
         Action, Context, Keys, Load, Pane, Role, Screen, Subject,
+        screens::{Fix, Reproduce, Review, Source},
         widgets::{self, Column, Document, List, Paragraph, Reader, Rows, Shown, charts},
     },
 };
@@ -64,6 +65,40 @@ impl Traces {
         }
     }
 
+    fn selected(&self) -> Option<&ScoredTrace> {
+        self.found.as_ref()?.get(self.list.row()?)
+    }
+
+    /// The marked traces, or else the selected one.
+    fn chosen(&self) -> Vec<&Trace> {
+        let marks = self.list.marks();
+        if marks.is_empty() {
+            return self.selected().map(|found| &found.trace).into_iter().collect();
+        }
+        let all = self.found.iter().flatten().map(|found| &found.trace);
+        all.filter(|trace| marks.contains(&Name::from(&trace.trace_id))).collect()
+    }
+
+    fn lacks_trace(&self) -> Option<&'static str> {
+        self.selected().is_none().then_some("Select a trace first.")
+    }
+
+    fn label(&mut self, cx: &mut Context) {
+        let ids = self.chosen().into_iter().map(|trace| trace.trace_id.clone());
+        cx.open(Review::new(Source::Targets(ids.collect())));
+    }
+
+    fn add(&mut self, cx: &mut Context) {
+        Fix::open(
+            self.chosen().into_iter().map(|trace| (Name::from(&trace.app), trace.trace_id.clone())),
+            cx,
+        );
+    }
+
+    fn reproduce(&mut self, cx: &mut Context) {
+        self.selected().into_iter().for_each(|found| cx.open(Reproduce::new(found.clone().into(), None)));
+    }
+
     fn has_more(&self) -> bool {
         self.found.as_ref().is_some_and(|found| found.len() >= self.limit)
     }
@@ -73,6 +108,17 @@ impl Keys for Traces {
     const TITLE: &str = "Production traces";
     const ACTIONS: &[Action<Self>] = &[
         Action::new("enter", "Read the trace", |_, cx| cx.focus(1)).hint("read"),
+        Action::new("L", "Label the marked traces, or the selected one", Self::label)
+            .unless(Self::lacks_trace)
+            .shadows()
+            .hint("label"),
+        Action::new("a", "Add to the next golden set version", Self::add)
+            .unless(Self::lacks_trace)
+            .hint("add case"),
+        Action::new("r", "Reproduce: ask the app again 5 times", Self::reproduce)
+            .unless(Self::lacks_trace)
+            .shadows()
+            .hint("reproduce"),
         Action::new("f", "Switch between the failed traces and all", |screen: &mut Self, _| {
             screen.query.filter.only_failed ^= true
         })
@@ -120,8 +166,7 @@ impl Screen for Traces {
         }
         if self.read != self.list.row() {
             self.read = self.list.row();
-            let found = self.read.and_then(|row| self.found.as_ref()?.get(row));
-            self.reader.set(found.map(document).unwrap_or_default());
+            self.reader.set(self.selected().map(document).unwrap_or_default());
         }
     }
 

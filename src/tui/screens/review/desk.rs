@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use itertools::Itertools;
 use ratatui::{
     buffer::Buffer,
     layout::{Constraint, Layout, Rect},
@@ -12,7 +11,9 @@ use ratatui::{
 use super::{
     Fix, Overrides, Reproduce,
     journal::Journal,
+    reproduce::Confirm,
     sheet::{Lead, Sheet, cause_choices},
+    target::Target,
 };
 use crate::{
     model::{Cause, Label, Name, Verdict},
@@ -28,6 +29,8 @@ use crate::{
 /// With fewer rows than this for the answer, the list gives up some of its own.
 const LEAST_SHEET: u16 = 10;
 const CAUSE_ROWS: u16 = 2;
+/// The corners and the spaces.
+const AROUND_A_TITLE: usize = 4;
 
 /// All that a sheet is made from.
 type SheetKey = (Same<Vec<Entry>>, Option<Name>, Lead, Vec<Label>);
@@ -129,8 +132,8 @@ impl Desk {
         cx.open(Picker::new("Cause", cause_choices().map(choice).collect()));
     }
 
-    pub fn reproduce(&self, cx: &mut Context) {
-        self.selected().into_iter().for_each(|entry| cx.open(Reproduce::new(entry.item.clone())));
+    pub fn reproduce(&self, confirm: Option<Confirm>, cx: &mut Context) {
+        self.selected().into_iter().for_each(|entry| cx.open(Reproduce::new(entry.item.clone(), confirm)));
     }
 
     pub fn correct(&self, cx: &mut Context) {
@@ -140,14 +143,10 @@ impl Desk {
     }
 
     pub fn fix(&mut self, cx: &mut Context) {
-        let chosen = self.chosen();
-        match chosen.iter().map(|entry| entry.item.app).all_equal_value() {
-            _ if self.journal.is_saving() => cx.warn("A label is still being saved. Try again."),
-            Ok(app) => {
-                cx.open(Fix::new(app, chosen.iter().map(|entry| entry.item.target_id.clone()).collect()))
-            }
-            Err(_) => cx.warn("Mark the answers of one app."),
+        if self.journal.is_saving() {
+            return cx.warn("A label is still being saved. Try again.");
         }
+        Fix::open(self.chosen().into_iter().map(|entry| (entry.item.app, entry.item.target_id.clone())), cx);
     }
 
     pub fn running(&self) -> Option<Line<'static>> {
@@ -197,7 +196,9 @@ impl Desk {
         self.list.draw(list, buffer, title);
         let below = paragraph(below, buffer, self.cause.as_slice(), CAUSE_ROWS);
         let [left, right] = Layout::horizontal([Constraint::Fill(1); 2]).areas(below);
-        self.answer.draw(left, buffer, [widgets::title(&id)]);
+        let room = usize::from(left.width).saturating_sub(AROUND_A_TITLE);
+        let name = self.entry(id).map(|entry| Target::of(&entry.item).cut(room));
+        self.answer.draw(left, buffer, [widgets::title(name.as_deref().unwrap_or(&id))]);
         self.evidence.draw(right, buffer, [widgets::title("Evidence")]);
     }
 }

@@ -29,7 +29,16 @@ pub struct Fix {
 }
 
 impl Fix {
-    pub fn new(app: Name, target_ids: Vec<String>) -> Self {
+    /// Opens it for these answers, each given by its app and its id.
+    pub fn open(targets: impl IntoIterator<Item = (Name, String)>, cx: &mut Context) {
+        let (apps, target_ids): (Vec<_>, Vec<_>) = targets.into_iter().unzip();
+        match apps.into_iter().all_equal_value() {
+            Ok(app) => cx.open(Self::new(app, target_ids)),
+            Err(_) => cx.warn("Mark the answers of one app."),
+        }
+    }
+
+    fn new(app: Name, target_ids: Vec<String>) -> Self {
         let request = FixRequest { target_ids, ..FixRequest::default() };
         Self { app, request, planning: Load::default(), plan: None, form: None, saving: Job::default() }
     }
@@ -54,9 +63,13 @@ impl Fix {
     }
 
     fn words(&self, plan: &fix::Fix) -> Vec<Paragraph> {
-        let cases = text::plural(plan.cases.len().max(self.form.is_some().into()), "case");
+        let is_answered = self.typed().is_some();
+        let lead = match plan.cases.len().max(is_answered.into()) {
+            0 if self.form.is_some() => "Type the right answer to make a case".into(),
+            cases => text::plural(cases, "case"),
+        };
         let mut words =
-            vec![Paragraph::sentence(&format!("{cases} for the next version of `{}`.", self.app), None)];
+            vec![Paragraph::sentence(&format!("{lead} for the next version of `{}`.", self.app), None)];
         if let [case] = &plan.cases[..] {
             let expected = case.expected.as_ref().map(Payload::as_str);
             let parts = [
@@ -67,8 +80,8 @@ impl Fix {
                 Paragraph::styled(name, Role::Quiet).and(&text::cut(value, 120), Role::Plain)
             }));
         }
-        words
-            .extend(present::wrong::left_out(plan).map(|why| Paragraph::sentence(&why, Some(Tone::Warning))));
+        let left_out = present::wrong::left_out(plan).filter(|_| !is_answered);
+        words.extend(left_out.map(|why| Paragraph::sentence(&why, Some(Tone::Warning))));
         words
     }
 }

@@ -7,6 +7,7 @@ mod overrides;
 mod queue;
 mod reproduce;
 mod sheet;
+mod target;
 mod wrong;
 
 pub use fix::Fix;

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use ratatui::{buffer::Buffer, layout::Rect, text::Line};
 
-use super::{desk::Desk, sheet::Lead};
+use super::{desk::Desk, sheet::Lead, target::Target};
 use crate::{
     Result,
     analysis::{cases::ScoredRun, judges::Calibration, labels::ReviewStatus},
@@ -75,7 +75,7 @@ impl Keys for Review {
             .unless(Self::lacks_answer).hint("cause"),
         Action::new("enter", "Give the answer the whole screen, or go back", |screen: &mut Self, _| screen.desk.is_zoomed ^= true)
             .unless(Self::lacks_answer).hint("zoom"),
-        Action::new("r", "Reproduce: ask the app again 5 times", |screen: &mut Self, cx| screen.desk.reproduce(cx))
+        Action::new("r", "Reproduce: ask the app again 5 times", |screen: &mut Self, cx| screen.desk.reproduce(None, cx))
             .unless(Self::lacks_answer).shadows(),
         Action::new("a", "Add to the next golden set version", |screen: &mut Self, cx| screen.desk.fix(cx))
             .unless(Self::lacks_answer),
@@ -283,7 +283,7 @@ fn rows(entries: &[Entry], lead: Lead, labeller: Name, given: &[Label], by_error
         }
     }
     let columns = vec![
-        Column::new("target").at_most(24),
+        Target::column(entries.iter().map(|entry| &entry.item)),
         Column::new("status").stretch(8, 8),
         Column::new("reason").priority(1),
         Column::new("input").stretch(28, 70),

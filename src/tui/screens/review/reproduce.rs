@@ -2,9 +2,10 @@
 
 use ratatui::{buffer::Buffer, layout::Rect, text::Line};
 
-use super::sheet;
+use super::{Fix, sheet};
 use crate::{
     analysis::{confidence::Detector, wrong::item::Item},
+    model::Name,
     present::{self, text},
     tui::{
         Action, Context, Job, Keys, Pane, Role, Screen,
@@ -13,8 +14,12 @@ use crate::{
     workbench::review::reproduce::{Reproduction, USUAL_TIMES},
 };
 
+/// How the screen beneath confirms a target's suggested cause.
+pub type Confirm = fn(Name, &mut Context);
+
 pub struct Reproduce {
     item: Item,
+    confirm: Option<Confirm>,
     is_wanted: bool,
     job: Job<Document>,
     error: Option<crate::Error>,
@@ -22,18 +27,35 @@ pub struct Reproduce {
 }
 
 impl Reproduce {
-    pub fn new(item: Item) -> Self {
-        Self { item, is_wanted: true, job: Job::default(), error: None, reader: Reader::default() }
+    pub fn new(item: Item, confirm: Option<Confirm>) -> Self {
+        Self { item, confirm, is_wanted: true, job: Job::default(), error: None, reader: Reader::default() }
+    }
+
+    fn confirm(&mut self, cx: &mut Context) {
+        self.job.abandon();
+        cx.close();
+        self.confirm.into_iter().for_each(|confirm| confirm(Name::from(&self.item.target_id), cx));
+    }
+
+    fn add(&mut self, cx: &mut Context) {
+        Fix::open([(self.item.app, self.item.target_id.clone())], cx);
     }
 }
 
 impl Keys for Reproduce {
     const TITLE: &str = "Reproduce";
-    const ACTIONS: &[Action<Self>] =
-        &[Action::new("r", "Ask the app again", |screen: &mut Self, _| screen.is_wanted = true)
+    const ACTIONS: &[Action<Self>] = &[
+        Action::new("r", "Ask the app again", |screen: &mut Self, _| screen.is_wanted = true)
             .unless(|screen| screen.job.is_running().then_some("It is still being asked."))
             .shadows()
-            .hint("again")];
+            .hint("again"),
+        Action::new("c", "Confirm the suggested cause, and go back", Self::confirm)
+            .unless(|screen| {
+                screen.confirm.is_none().then_some("C gives a cause, on the screen that labels it.")
+            })
+            .hint("confirm cause"),
+        Action::new("a", "Add to the next golden set version", Self::add).hint("add case"),
+    ];
 }
 
 impl Screen for Reproduce {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use ratatui::{buffer::Buffer, layout::Rect, text::Line};
 
-use super::{Review, Source, desk::Desk};
+use super::{Review, Source, desk::Desk, target::Target};
 use crate::{
     Result,
     analysis::{cases::ScoredRun, labels::Labels},
@@ -63,7 +63,7 @@ impl Keys for Wrong {
     const TITLE: &str = "Wrong";
     #[rustfmt::skip]
     const ACTIONS: &[Action<Self>] = &[
-        Action::new("r", "Reproduce: ask the app again 5 times", |screen: &mut Self, cx| screen.desk.reproduce(cx))
+        Action::new("r", "Reproduce: ask the app again 5 times", |screen: &mut Self, cx| screen.desk.reproduce(Some(Self::confirm_reproduced), cx))
             .unless(Self::lacks_answer).shadows().hint("reproduce"),
         Action::new("c", "Confirm the suggested cause of the marked answers, or of the selected one", Self::confirm)
             .unless(Self::lacks_answer).hint("confirm cause"),
@@ -90,12 +90,23 @@ impl Wrong {
     }
 
     fn confirm(&mut self, cx: &mut Context) {
+        self.give(self.confirmations(self.desk.chosen()), cx);
+    }
+
+    /// That answer alone, whatever is marked.
+    fn confirm_reproduced(target_id: Name, cx: &mut Context) {
+        cx.with_screen(move |screen: &mut Self, cx| {
+            screen.give(screen.confirmations(Vec::from_iter(screen.desk.entry(target_id))), cx)
+        });
+    }
+
+    fn confirmations(&self, entries: Vec<&Entry>) -> Vec<Label> {
         let items = || self.shown.iter().flat_map(|wrong| &wrong.items);
         let confirmed = |entry: &Entry| {
             let cause = items().find(|wrong| wrong.item.target_id == entry.item.target_id)?.cause();
             Some(self.desk.label_for(entry, Some(cause.verdict()), Some(cause)))
         };
-        self.give(self.desk.chosen().into_iter().filter_map(confirmed).collect(), cx);
+        entries.into_iter().filter_map(confirmed).collect()
     }
 
     fn clear(&mut self, cx: &mut Context) {
@@ -263,7 +274,7 @@ fn find(workbench: &Workbench, wanted: Wanted) -> Result<Found> {
         ])
     });
     let columns = vec![
-        Column::new("target").at_most(24),
+        Target::column(listed.iter().map(|(_, own)| &own.item)),
         cause,
         Column::new("input").stretch(28, 70),
         Column::new("output").heading("answer").priority(1).stretch(24, 90),

@@ -232,3 +232,11 @@ fn an_answer_that_lacks_the_right_one_is_a_case_once_that_is_typed() {
     assert_shows(ui.press("4 c a"), &["Type the right answer", "Left out", "!1 case for"]);
     assert_shows(ui.type_text("No reason."), &["1 case for the next version", "!Left out"]);
 }
+
+#[test]
+fn a_filter_matches_a_time_only_when_it_reads_as_one() {
+    let project = help_desk();
+    let mut ui = open(&project, 130, 36);
+    assert_shows(ui.press("4 /").type_text("026"), &["0 of 4 answers"]);
+    assert_shows(ui.press("esc /").type_text("2026-03 09:05"), &["1 of 4 answers"]);
+}

@@ -56,3 +56,12 @@ fn an_empty_workspace_says_what_fills_it() {
     }
     assert!(project.files("").is_empty());
 }
+
+#[test]
+fn a_filter_matches_a_whole_number_or_one_with_its_point() {
+    let project = interviews();
+    let mut ui = open(&project, 130, 34);
+    assert_shows(ui.press("1 /").type_text("33.3"), &["1 of 6 runs"]);
+    assert_shows(ui.press("esc /").type_text("33"), &["0 of 6 runs"]);
+    assert_shows(ui.press("esc /").type_text("7"), &["1 of 6 runs"]);
+}

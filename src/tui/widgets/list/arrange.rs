@@ -126,21 +126,43 @@ fn select(rows: &Rows, order: &Order) -> PolarsResult<Vec<u32>> {
     let mut keep = BooleanChunked::full(PlSmallStr::EMPTY, true, count);
     for word in order.filter.split_whitespace().filter(|&word| word != "!") {
         let absent = word.strip_prefix('!');
-        let haystack = rows.haystack.get_or_init(|| haystack(rows));
-        let found = haystack.contains(&literal_pattern(absent.unwrap_or(word)), true)?;
+        let found = rows.haystack.get_or_init(|| Haystack::of(rows)).holds(absent.unwrap_or(word))?;
         keep = keep & if absent.is_some() { !found } else { found };
     }
     Ok(sorted.filter(&keep.take(&sorted)?)?.into_no_null_iter().collect())
 }
 
-fn haystack(rows: &Rows) -> StringChunked {
-    let text = |(index, row): (usize, &Vec<Cell>)| {
-        row.iter()
-            .map(numbers::cell)
-            .chain(rows.groups.get(index).map(|group| group.as_str().into()))
-            .join("\n")
-    };
-    StringChunked::from_iter_values(PlSmallStr::EMPTY, rows.table.rows.iter().enumerate().map(text))
+/// What a filter searches, for each row.
+pub(super) struct Haystack {
+    words: StringChunked,
+    /// Its times and numbers, each between spaces.
+    figures: StringChunked,
+}
+
+impl Haystack {
+    fn of(rows: &Rows) -> Self {
+        let is_figure = |cell: &&Cell| matches!(cell, Cell::Time(_)) || cell.as_number().is_some();
+        let words = rows.table.rows.iter().enumerate().map(|(index, row)| {
+            let group = rows.groups.get(index).map(|group| group.as_str().into());
+            row.iter().filter(|cell| !is_figure(cell)).map(numbers::cell).chain(group).join("\n")
+        });
+        let figures = rows
+            .table
+            .rows
+            .iter()
+            .map(|row| format!(" {} ", row.iter().filter(is_figure).map(numbers::cell).join(" ")));
+        Self {
+            words: StringChunked::from_iter_values(PlSmallStr::EMPTY, words),
+            figures: StringChunked::from_iter_values(PlSmallStr::EMPTY, figures),
+        }
+    }
+
+    /// Bare digits are more often part of an id, so they match only a whole figure.
+    fn holds(&self, word: &str) -> PolarsResult<BooleanChunked> {
+        let figure = if word.contains(['-', ':', '.', '%', '$']) { word.into() } else { format!(" {word} ") };
+        Ok(self.words.contains(&literal_pattern(word), true)?
+            | self.figures.contains(&literal_pattern(&figure), true)?)
+    }
 }
 
 /// Numbers and times sort by value, and so does a column of ids that are all numbers.

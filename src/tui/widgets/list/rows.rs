@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, OnceLock};
 
-use polars::prelude::StringChunked;
 use ratatui::text::Line;
 
+use super::arrange::Haystack;
 use crate::{
     model::{Cell, Name, Table},
     present::{numbers, text},
@@ -101,7 +101,7 @@ pub struct Rows {
     /// Empty, or one for each row.
     pub(super) groups: Vec<Name>,
     /// Each row's text, made when first filtered.
-    pub(super) haystack: OnceLock<StringChunked>,
+    pub(super) haystack: OnceLock<Haystack>,
 }
 
 impl Rows {

@@ -18,6 +18,14 @@ fn each_kind_is_masked() {
         ("ring 020 7946 0958, or 612 34 56 78", "ring [PHONE_1], or [PHONE_2]"),
         ("my number is 555-0132", "my number is [PHONE_1]"),
         ("4111 1111 1111 1111 12/29", "[CARD_1] 12/29"),
+        (
+            "é 4111\u{a0}1111\u{202f}1111\u{a0}1111\u{a0}x GB82\u{a0}WEST\u{a0}1234\u{a0}5698\u{a0}7654\u{a0}32",
+            "é [CARD_1]\u{a0}x [BANK_1]",
+        ),
+        (
+            r#"{"Account No":12345671,"Passport #":"X1234567","passwords":["hunter22"],"account":"gold"}"#,
+            r#"{"Account No":"[BANK_1]","Passport #":"[NATIONAL_ID_1]","passwords":["[SECRET_1]"],"account":"gold"}"#,
+        ),
         ("paid with 378282246310005.", "paid with [CARD_1]."),
         ("to GB82 WEST 1234 5698 7654 32 from me", "to [BANK_1] from me"),
         ("es9121000418450200051332 and DE89370400440532013000", "[BANK_1] and [BANK_2]"),

@@ -78,11 +78,11 @@ const RULES: &[(&str, &str, Measure)] = &[
     ),
     (IP, r"\b(?:(?:25[0-5]|2[0-4]\d|1?\d?\d)\.){3}(?:25[0-5]|2[0-4]\d|1?\d?\d)\b", str::len),
     (IP, r"(?i)\b[0-9a-f]{4}(?::[0-9a-f]{0,4}){2,7}\b", ipv6),
-    (PHONE, r"\+\d(?:(?u:[ .\u{a0}\u{2011}\u{2013}-])?\(?\d\)?){7,14}\b", not_a_decimal),
+    (PHONE, r"\+\d(?:(?u:[ .\u{2011}\u{2013}-])?\(?\d\)?){7,14}\b", not_a_decimal),
     // North America, Spain and Mexico, then the countries that dial 0 first.
     (
         PHONE,
-        r"(?:\b1[ .-])?(?:\(\d{3}\) ?|\b\d{3}(?u:[ .\u{a0}\u{2011}\u{2013}-]))\d{3}(?u:[ .\u{a0}\u{2011}\u{2013}-])?\d{4}\b",
+        r"(?:\b1[ .-])?(?:\(\d{3}\) ?|\b\d{3}(?u:[ .\u{2011}\u{2013}-]))\d{3}(?u:[ .\u{2011}\u{2013}-])?\d{4}\b",
         str::len,
     ),
     (
@@ -102,7 +102,28 @@ fn ascii(pattern: &str) -> String {
     format!("(?-u){pattern}")
 }
 
+/// Word processors and banks' pages group digits with these.
+const WIDE_SPACES: [char; 4] = ['\u{a0}', '\u{2007}', '\u{2009}', '\u{202f}'];
+
 pub(super) fn find(text: &str) -> Vec<Found<'static>> {
+    if text.is_ascii() || !text.contains(WIDE_SPACES) {
+        return find_in_plain(text);
+    }
+    let plain = text.replace(WIDE_SPACES, " ");
+    let mut shifts = Vec::new();
+    for ((at, _), (source, _)) in
+        plain.char_indices().zip(text.char_indices()).chain([((plain.len(), ' '), (text.len(), ' '))])
+    {
+        shifts.extend((shifts.last().map(|&(_, by)| by) != Some(source - at)).then_some((at, source - at)));
+    }
+    let source = |at: usize| at + shifts[shifts.partition_point(|shift| shift.0 <= at) - 1].1;
+    find_in_plain(&plain)
+        .into_iter()
+        .map(|Found { at, kind }| Found { at: source(at.start)..source(at.end), kind })
+        .collect()
+}
+
+fn find_in_plain(text: &str) -> Vec<Found<'static>> {
     static ANY: LazyLock<RegexSet> =
         LazyLock::new(|| RegexSet::new(RULES.iter().map(|rule| ascii(rule.1))).expect("valid patterns"));
     static EACH: [OnceLock<Regex>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
@@ -154,15 +175,18 @@ pub(super) fn kind_of_field(key: &str) -> Option<&'static str> {
                 "cvc",
             ],
         ),
-        (PHONE, &["phone", "phones", "phonenumber", "mobile", "telefono", "teléfono", "celular"]),
-        (CARD, &["card", "cardnumber", "tarjeta"]),
-        (BANK, &["iban", "accountnumber", "bankaccount", "routingnumber", "sortcode"]),
-        (NATIONAL_ID, &["ssn", "dni", "nationalid", "taxid", "passport", "passportnumber", "securitynumber"]),
+        (PHONE, &["phone", "mobile", "telefono", "teléfono", "celular"]),
+        (CARD, &["card", "tarjeta"]),
+        (BANK, &["iban", "account", "acct", "routing", "sortcode"]),
+        (NATIONAL_ID, &["ssn", "dni", "nationalid", "taxid", "passport", "security"]),
     ];
     let key: String = key.chars().filter(|c| c.is_alphabetic()).flat_map(char::to_lowercase).collect();
+    let stems = ["", "s", "no", "nr", "num", "number", "numbers"].map(|suffix| key.strip_suffix(suffix));
     ENDINGS
         .iter()
-        .find(|(_, endings)| endings.iter().any(|ending| key.ends_with(ending)))
+        .find(|(_, endings)| {
+            stems.iter().flatten().any(|stem| endings.iter().any(|ending| stem.ends_with(ending)))
+        })
         .map(|found| found.0)
 }
 
@@ -179,7 +203,9 @@ pub(super) fn identity(kind: &str, value: &str) -> String {
     match kind {
         // Without the country's prefix.
         PHONE => digits(value).rev().take(9).map(|digit| char::from(b'0' + digit)).collect(),
-        BANK | CARD | NATIONAL_ID => value.to_lowercase().replace([' ', '.', '-'], ""),
+        BANK | CARD | NATIONAL_ID => {
+            value.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "")
+        }
         EMAIL | IP => value.to_lowercase(),
         _ => value.trim_matches(['"', '\'']).into(),
     }

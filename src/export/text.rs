@@ -10,7 +10,7 @@ use crate::{
     model::Cell,
     present::{
         numbers::{self, count},
-        text::visible,
+        text::{CUT_MARK, visible},
     },
 };
 
@@ -41,7 +41,7 @@ pub fn cut(text: &str, most: usize) -> Cow<'_, str> {
 }
 
 pub fn cut_marker(characters: usize) -> String {
-    format!("… [cut: {} more characters]", count(characters))
+    format!("{CUT_MARK}{} more characters]", count(characters))
 }
 
 /// Keeps tabs and line breaks, and shows the other control characters, which a terminal would obey.

@@ -78,3 +78,6 @@ pub fn some_of<T: std::fmt::Display>(items: &[T], most: usize) -> String {
     let shown = itertools::join(items.iter().take(most), ", ");
     if items.len() > most { format!("{shown} and {} more", items.len() - most) } else { shown }
 }
+
+/// Begins the note that ends a text which was too long for its place in an export.
+pub const CUT_MARK: &str = "… [cut: ";

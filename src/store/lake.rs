@@ -17,7 +17,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::{
-    Scope, Snapshot,
+    Scope, Snapshot, parquet_read,
     parquet_write::{Sharing, TableWriter},
     sql::{library, stream},
 };
@@ -49,6 +49,8 @@ impl Snapshot {
         if let Some(damage) = self.damage().first() {
             return Err(damage.clone().hint("The snapshot would lack rows. Run `flipside doctor` first."));
         }
+        let mut segments = self.all_segments().filter(|segment| app.is_none_or(|app| segment.app == app));
+        segments.try_for_each(|segment| parquet_read::verify_all(segment))?;
         let draft = draft_beside(folder)?;
         let mut tables = Vec::new();
         for view in library::views() {

@@ -86,6 +86,11 @@ impl StoredRun {
         &self.segment
     }
 
+    /// Reads all of its files, since a load checks its facts and not its text.
+    pub fn verify(&self) -> crate::Result<()> {
+        super::parquet_read::verify_all(&self.segment)
+    }
+
     pub fn meta(&self) -> &RunMeta {
         &self.entry().row.header.meta
     }

@@ -11,6 +11,7 @@ use crate::{
     Error, Result,
     analysis::golden::diff::{Edit, edits},
     model::{GoldenCase, GoldenVersion, Name, NameMap, Split, Time, case_order},
+    present::text::CUT_MARK,
     store::{Snapshot, Transaction},
     workbench::{Workbench, files::check_name},
 };
@@ -131,8 +132,11 @@ pub fn replace_cases(
 ) -> Result<GoldenChange> {
     let (new, already_there) = identity::identified(new)?;
     let change = next_version(transaction, app, note, |cases| {
-        *cases =
-            new.into_iter().map(|case| (case.case_id, succeeding(cases.get(&case.case_id), case))).collect();
+        let next = new.into_iter().map(|case| {
+            let earlier = cases.get(&case.case_id);
+            Ok((case.case_id, succeeding(earlier, with_whole_texts(earlier, case)?)))
+        });
+        *cases = next.collect::<Result<_>>()?;
         Ok(())
     })?;
     Ok(GoldenChange { already_there, ..change })
@@ -178,6 +182,27 @@ pub fn add_cases(
         Ok(())
     })?;
     Ok(GoldenChange { already_there, ..change })
+}
+
+/// A sheet that was exported holds only the start of a long text. If that is unchanged, so is the text.
+fn with_whole_texts(earlier: Option<&GoldenCase>, mut case: GoldenCase) -> Result<GoldenCase> {
+    let wholes =
+        earlier.map_or([None; 3], |case| [&case.input, &case.context, &case.expected].map(Option::as_ref));
+    for (text, whole) in [&mut case.input, &mut case.context, &mut case.expected].into_iter().zip(wholes) {
+        let parts = text
+            .as_ref()
+            .filter(|&text| Some(text) != whole)
+            .and_then(|text| text.as_str().rsplit_once(CUT_MARK));
+        let Some((start, _)) = parts.filter(|(_, rest)| rest.ends_with(" more characters]")) else {
+            continue;
+        };
+        *text = Some(whole.filter(|whole| whole.as_str().starts_with(start)).cloned().ok_or_else(|| {
+            Error::new(format!("a text of `{}` was cut short by an export", case.case_id)).hint(
+                "Edit that case as JSON, from `flipside golden list --to set.json`. Nothing was changed.",
+            )
+        })?);
+    }
+    Ok(case)
 }
 
 /// A case keeps its age, and the trace that it came from, so that a purge still finds it.

@@ -161,3 +161,18 @@ fn cases_with_no_input_are_pointed_out() {
     project.write("set.csv", "id,utterance_a,expected\nc1,hello,yes\n");
     assert!(project.run(&["import", "--kind", "cases", "set.csv"]).stderr.contains("--map input="));
 }
+
+#[test]
+fn a_text_too_long_for_a_cell_survives_the_trip_through_a_sheet() {
+    let project = Project::new();
+    import_cases(&project, [json!({ "case_id": "long", "input": "word ".repeat(8000) + "end" })]);
+    project.text(&["golden", "list", "--to", "set.xlsx"]);
+    project.text(&["import", "set.xlsx", "--kind", "cases"]);
+    assert_eq!(
+        project.json(&["sql", "SELECT length(input) AS n FROM golden_cases"]),
+        json!([{ "n": 40_003 }])
+    );
+    assert!(
+        project.error(&["import", "set.xlsx", "--kind", "cases", "--app", "other"]).contains("cut short")
+    );
+}

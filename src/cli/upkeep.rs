@@ -75,17 +75,18 @@ fn purge(context: &Context, args: PurgeArgs) -> Result<Exit> {
         ..Purge::default()
     };
     let mut removal = context.working(|progress| context.workbench.plan_purge(&purge, progress))?;
-    let goes_ahead = !args.dry_run && !removal.is_empty();
+    // With nothing to remove here it is still recorded, since the remote may hold what it names.
+    let goes_ahead = !args.dry_run;
     if goes_ahead {
-        print::note(&format!("This removes {} from disk, for good.", present::upkeep::removal(&removal)));
+        let what = present::upkeep::removal(&removal);
+        print::note(&format!("This removes {what} from disk, for good. A sync repeats the purge elsewhere."));
         if !args.yes {
             confirm()?;
         }
         removal = context.working(|progress| context.workbench.purge(&purge, progress))?;
     }
     let verb = if args.dry_run { "This would remove" } else { "Removed" };
-    let answer =
-        json!({ "removed": goes_ahead, "runs": removal.runs, "rows": removal.rows, "texts": removal.texts });
+    let answer = json!({ "removed": goes_ahead && !removal.is_empty(), "runs": removal.runs, "rows": removal.rows, "texts": removal.texts });
     context.answer(&answer, || {
         Document::default().sentence(format!("{verb} {}.", present::upkeep::removal(&removal)))
     })

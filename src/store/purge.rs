@@ -100,7 +100,7 @@ impl Snapshot {
                 }
                 _ => {}
             }
-            let redacted = Redaction::new(purge, &segment.app).attempts_in(segment)?;
+            let redacted = Redaction::new(purge, &segment.app).targets_in(segment)?.len();
             if !ids.is_empty() || redacted > 0 {
                 cuts.push(Cut::Runs(segment.clone(), ids.into_iter().collect(), redacted));
             }

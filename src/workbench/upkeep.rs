@@ -26,14 +26,20 @@ impl Workbench {
             return Err(Error::not_found(format!("there is no run `{id}`"))
                 .hint("A purge takes whole run ids. `flipside runs` lists them."));
         }
-        let mut removal = snapshot.removal(&snapshot.with_cases(purge)?, progress)?;
+        let mut removal = snapshot.removal(&snapshot.widened(purge)?, progress)?;
         removal.runs.extend(unfinished.into_iter().filter(|run| purge.removes(run)).map(|run| run.run_id));
         Ok(removal)
     }
 
     /// Returns once the data has left the disk.
     pub fn purge(&self, purge: &Purge, progress: &Progress) -> Result<Removal> {
-        let purge = self.store.snapshot()?.with_cases(purge)?;
+        let snapshot = self.store.snapshot()?;
+        let mut purge = snapshot.widened(purge)?;
+        // A purge spares runs that are newer than itself, and a run's clock may be ahead.
+        for id in &purge.run_ids {
+            purge.at = purge.at.max(snapshot.run(id)?.map_or(Time::MIN, |run| run.meta().created_at));
+        }
+        drop(snapshot);
         self.carry_out(&[purge], &self.store.lock_for_sync()?, progress)
     }
 
@@ -44,7 +50,7 @@ impl Workbench {
         _turn: &SyncLock,
         progress: &Progress,
     ) -> Result<Removal> {
-        let purge = Purge::union(purges).unwrap_or_default();
+        let purge = Purge::union(&self.sparing_newer_runs(purges)?).unwrap_or_default();
         self.settle_unfinished(&purge)?;
         self.store.clear_call_cache()?;
         let removal = self.store.write(|transaction| {
@@ -68,6 +74,16 @@ impl Workbench {
         })?;
         self.store.finish_removal(progress)?;
         Ok(removal)
+    }
+
+    /// A run that took a purged one's id afterwards is not the one that was meant.
+    fn sparing_newer_runs(&self, purges: &[Purge]) -> Result<Vec<Purge>> {
+        let (snapshot, mut purges) = (self.store.snapshot()?, purges.to_vec());
+        for Purge { run_ids, at, .. } in &mut purges {
+            run_ids
+                .retain(|id| snapshot.run(id).ok().flatten().is_none_or(|run| run.meta().created_at <= *at));
+        }
+        Ok(purges)
     }
 
     /// Every purge that was carried out here, by key.

@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 
 use arrow::array::AsArray;
+use itertools::izip;
 
 use super::{NewRun, RESULTS, RunReader, content_digest};
 use crate::{
     Progress, Result,
-    model::{AttemptText, Payload, ScoreText, TextSource},
+    model::{AttemptText, Payload, ScoreText, TextSource, case_target},
     store::{
         Segment, Transaction,
         parquet_read::{self, Columns, Rows},
@@ -33,30 +34,25 @@ impl<'a> Redaction<'a> {
         self.case_ids.contains(case_id) || trace_id.is_some_and(|id| self.trace_ids.contains(id))
     }
 
-    pub fn attempts_in(&self, segment: &Segment) -> Result<usize> {
-        let mut count = 0;
+    /// `RUN:CASE`, once for each attempt.
+    pub fn targets_in(&self, segment: &Segment) -> Result<Vec<String>> {
+        let (mut targets, columns) = (Vec::new(), ["run_id", "case_id", "trace_id"]);
         if !self.trace_ids.is_empty() {
-            parquet_read::scan(
-                segment,
-                RESULTS,
-                Columns::Named(&["case_id", "trace_id"]),
-                Rows::All,
-                |batch| {
-                    let ids = |name| {
-                        batch
-                            .column_by_name(name)
-                            .and_then(|ids| ids.as_string_opt::<i32>())
-                            .into_iter()
-                            .flatten()
-                    };
-                    let rows = ids("case_id").zip(ids("trace_id"));
-                    count +=
-                        rows.filter(|&(case, trace)| self.covers(case.unwrap_or_default(), trace)).count();
-                    Ok(())
-                },
-            )?;
+            parquet_read::scan(segment, RESULTS, Columns::Named(&columns), Rows::All, |batch| {
+                let [runs, cases, traces] = columns.map(|name| {
+                    batch
+                        .column_by_name(name)
+                        .and_then(|ids| ids.as_string_opt::<i32>())
+                        .into_iter()
+                        .flatten()
+                });
+                let rows = izip!(runs.flatten(), cases.flatten(), traces);
+                let covered = rows.filter(|&(_, case, trace)| self.covers(case, trace));
+                targets.extend(covered.map(|(run, case, _)| case_target(run, case)));
+                Ok(())
+            })?;
         }
-        Ok(count)
+        Ok(targets)
     }
 }
 

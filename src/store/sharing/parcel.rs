@@ -190,6 +190,14 @@ impl Parcel {
         Transaction::run(&self.shelf, |transaction| transaction.before().records(&Default::default()))
     }
 
+    /// As [`Snapshot::sequel_to`](crate::store::Snapshot::sequel_to), for the parcel's app alone.
+    pub fn sequel_to(&self, purge: &Purge) -> Result<Option<Purge>> {
+        let only_app = self.segments()?.first().map(|segment| segment.app.clone());
+        Transaction::run(&self.shelf, |transaction| {
+            transaction.before().sequel_to(&Purge { only_app, ..purge.clone() })
+        })
+    }
+
     /// True if there was something to remove.
     pub fn purge(&self, purge: &Purge) -> Result<bool> {
         Transaction::run(&self.shelf, |transaction| {

@@ -1,3 +1,4 @@
+use foldhash::HashSet;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -7,6 +8,7 @@ use crate::{
     model::{RunMeta, Time},
     store::{
         Record, Scope, Snapshot,
+        runs::{RUNS, Redaction},
         schema::{Columns, TEXT, TIME, list_of, struct_of},
     },
 };
@@ -32,21 +34,44 @@ pub struct PurgedCase {
 }
 
 impl Snapshot {
-    /// The purge, with its `cases` filled in.
-    pub fn with_cases(&self, purge: &Purge) -> Result<Purge> {
+    /// The purge, with all that came of its traces here: the cases made from them, and as `RUN:CASE`
+    /// among its trace ids, the results that hold them or replayed such a case.
+    pub fn widened(&self, purge: &Purge) -> Result<Purge> {
         #[derive(Deserialize)]
         struct Origin {
             app: String,
             case_id: String,
             target_id: Option<String>,
         }
-        let scope = Scope { app: purge.only_app.clone(), ..Scope::default() };
-        let rows = self.columns_of::<CaseRow, Origin>(&scope, Some(&["app", "case_id", "target_id"]))?;
-        let made = rows
-            .into_iter()
-            .filter(|row| row.target_id.as_ref().is_some_and(|id| purge.trace_ids.contains(id)));
-        let cases = made.map(|Origin { app, case_id, .. }| PurgedCase { app, case_id }).unique().collect();
-        Ok(Purge { cases, ..purge.clone() })
+        let (mut purge, scope) = (purge.clone(), Scope { app: purge.only_app.clone(), ..Scope::default() });
+        if purge.trace_ids.is_empty() {
+            return Ok(purge);
+        }
+        let origins = self.columns_of::<CaseRow, Origin>(&scope, Some(&["app", "case_id", "target_id"]))?;
+        loop {
+            let named: HashSet<&String> = purge.trace_ids.iter().collect();
+            let made =
+                origins.iter().filter(|row| row.target_id.as_ref().is_some_and(|id| named.contains(id)));
+            let made = made.map(|row| PurgedCase { app: row.app.clone(), case_id: row.case_id.clone() });
+            purge.cases = purge.cases.into_iter().chain(made).unique().collect();
+            let targets = self
+                .segments(RUNS, &scope)
+                .map(|segment| Redaction::new(&purge, &segment.app).targets_in(segment));
+            let mut new: Vec<String> = targets.flatten_ok().try_collect()?;
+            new.retain(|target| !named.contains(target));
+            if new.is_empty() {
+                return Ok(purge);
+            }
+            purge.trace_ids.extend(new.into_iter().unique());
+        }
+    }
+
+    /// A further purge for what came of the traces here, if whoever made this one knew less.
+    pub fn sequel_to(&self, purge: &Purge) -> Result<Option<Purge>> {
+        let widened = self.widened(purge)?;
+        let is_wider = widened.trace_ids.len() > purge.trace_ids.len()
+            || widened.cases.iter().any(|case| !purge.cases.contains(case));
+        Ok(is_wider.then(|| Purge { run_ids: Vec::new(), before: None, ..widened }))
     }
 }
 

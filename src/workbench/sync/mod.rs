@@ -22,8 +22,8 @@ use crate::{
     },
 };
 
-/// A round is repeated when another machine's purge rewrote a parcel under it.
-const MOST_ROUNDS: usize = 3;
+/// A round is repeated when another machine's purge rewrote a parcel under it, or a purge has grown.
+const MOST_ROUNDS: usize = 6;
 /// Parcels travel in batches of at most this many, or about this many bytes.
 const BATCH_PARCELS: usize = 128;
 const BATCH_BYTES: u64 = 16 << 20;
@@ -80,7 +80,9 @@ struct Round<'a> {
     known: BTreeSet<ParcelName>,
     /// Every purge that this workspace has carried out, by key.
     purges: BTreeMap<u64, Purge>,
-    missed_a_parcel: bool,
+    /// Further purges that parcels showed the need for.
+    sequels: Vec<Purge>,
+    must_repeat: bool,
 }
 
 impl Workbench {
@@ -95,7 +97,8 @@ impl Workbench {
                 known: ledger.receipts()?.iter().filter_map(|name| ParcelName::parse(name)).collect(),
                 purges: self.purges()?,
                 listed: BTreeMap::new(),
-                missed_a_parcel: false,
+                sequels: Vec::new(),
+                must_repeat: false,
                 workbench: self,
                 turn: &turn,
                 synced: &mut synced,
@@ -105,7 +108,7 @@ impl Workbench {
                 progress,
             };
             round.run()?;
-            if !round.missed_a_parcel {
+            if !round.must_repeat {
                 break;
             }
         }
@@ -123,7 +126,8 @@ impl Round<'_> {
         self.pull(only_to_purge, false)?;
         self.pull_baselines()?;
         self.push(|_| true)?;
-        if self.synced.unreadable.is_empty() && !self.missed_a_parcel {
+        self.follow_up()?;
+        if self.synced.unreadable.is_empty() && !self.must_repeat {
             self.ledger.honoured = self.purges.keys().copied().collect();
         }
         self.synced.conflicts = self.ledger.clashes.iter().map(|clash| clash.run_id.clone()).collect();

@@ -31,7 +31,7 @@ impl Round<'_> {
         for (name, parcel) in names.iter().zip(unpacked) {
             self.synced.received.bytes += self.listed[name];
             match parcel {
-                None => self.missed_a_parcel = true,
+                None => self.must_repeat = true,
                 Some(Ok(parcel)) => parcels.push((name.clone(), parcel)),
                 Some(Err(mut error)) => {
                     error

@@ -59,6 +59,16 @@ impl Round<'_> {
             self.ledger.learned.extend(new.iter().map(|(key, _)| key));
             self.ledger.save()?;
         }
+        let snapshot = self.workbench.store.snapshot()?;
+        for (_, purge) in new.clone() {
+            new.extend(
+                snapshot
+                    .sequel_to(&purge)?
+                    .map(|sequel| sequel.key().map(|key| (key, sequel)))
+                    .transpose()?,
+            );
+        }
+        drop(snapshot);
         let by_app =
             new.iter().map(|(_, purge)| purge.clone()).into_group_map_by(|purge| purge.only_app.clone());
         for purges in by_app.into_values() {
@@ -66,6 +76,18 @@ impl Round<'_> {
         }
         self.purges.extend(new);
         receipts.into_iter().try_for_each(|(name, keys)| self.add_receipt(name, &keys))
+    }
+
+    /// Carries out what scrubbing showed to have come of purged traces. The next round spreads it.
+    pub(super) fn follow_up(&mut self) -> Result<()> {
+        for sequels in self.sequels.drain(..).into_group_map_by(|purge| purge.only_app.clone()).into_values()
+        {
+            let sequel =
+                self.workbench.store.snapshot()?.widened(&Purge::union(&sequels).unwrap_or_default())?;
+            self.synced.purged.add(self.workbench.carry_out(&[sequel], self.turn, self.progress)?);
+            self.must_repeat = true;
+        }
+        Ok(())
     }
 
     /// Those to take in, and those that are fetched only because they may hold purged data.
@@ -99,6 +121,7 @@ impl Round<'_> {
         let honoured: HashSet<_> = parcel.honours.iter().collect();
         let later = self.purges.iter().filter(|(key, purge)| !honoured.contains(key) && covers(purge, &name));
         let Some(purge) = Purge::union(later.map(|(_, purge)| purge)) else { return Ok(vec![name]) };
+        self.sequels.extend(parcel.sequel_to(&purge)?);
         if !parcel.purge(&purge)? {
             return Ok(vec![name]);
         }

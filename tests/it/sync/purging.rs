@@ -97,3 +97,50 @@ fn lifting_the_pin_of_a_purged_run_leaves_a_later_pin_alone() {
     team.sync_in_turn([&first, &other, &first]);
     assert_eq!(other.json(&["gate", "r1"])["vs_baseline"]["run_id"], "r3");
 }
+
+#[test]
+fn a_trace_purge_reaches_what_another_machine_made_of_the_trace() {
+    for maker_syncs_again in [true, false] {
+        let team = Team::new();
+        let (purger, maker) = (source(&team), team.newcomer());
+        maker.write_jsonl(
+            "cases.jsonl",
+            [json!({ "case_id": "c001", "input": "private-t1", "target_id": "t1" })],
+        );
+        maker.text(&["import", "cases.jsonl", "--kind", "cases", "--app", "qa"]);
+        let mut rows = run("replay", 9, cases("PF"));
+        rows[1]["output"] = "private-t1".into();
+        maker.import(rows);
+        maker.text(&["label", "replay:c001", "FAIL", "--labeller", "someone", "--note", "private-t1"]);
+        team.sync(&maker);
+
+        purger.text(&["purge", "--trace", "t1", "--yes"]);
+        team.sync(&purger);
+        let mut left = [on_the_remote(&team), parquet_rows(purger.files(".flipside"))].concat();
+        if maker_syncs_again {
+            team.sync(&maker);
+            left += &parquet_rows(maker.files(".flipside"));
+        }
+        assert!(left.contains("private-t2") && !left.contains("private-t1"));
+    }
+}
+
+#[test]
+fn a_purge_that_finds_nothing_at_home_still_clears_the_remote() {
+    let (team, job) = (Team::new(), Project::new());
+    source(&team);
+    assert_has(&job.json(&["purge", "--before", "2026-03-03", "--yes"]), json!({ "runs": [] }));
+    team.sync(&job);
+    assert_eq!(run_ids(&team.newcomer()), ["r3"]);
+}
+
+#[test]
+fn a_newer_run_under_a_purged_id_outlives_the_first_sync() {
+    let (team, job) = (Team::new(), Project::new());
+    let purger = source(&team);
+    purger.text(&["purge", "r1", "--yes"]);
+    team.sync(&purger);
+    job.import(with(cases("FF"), json!({ "run_id": "r1", "app": "qa" })));
+    team.sync(&job);
+    assert_eq!(run_ids(&team.newcomer()), ["r1", "r2", "r3"]);
+}

@@ -5,7 +5,7 @@ use strum::IntoStaticStr;
 
 use super::{
     cases::ScoredRun,
-    gate::{Gate, Reason},
+    gate::{Gate, Reason, Warning},
     memorising::Passage,
     report::accuracies,
 };
@@ -88,12 +88,14 @@ impl Trial {
     pub fn of(run: &ScoredRun, is_fresh: bool, gate: Gate, criterion: Option<Name>, rules: Rules) -> Self {
         let accuracy = criterion.and_then(|name| accuracies(run).remove(&name));
         let clears_the_bar = criterion.is_none() || accuracy.is_some_and(|rate| rate.fraction() >= rules.bar);
+        let has_another_judge =
+            gate.warnings.iter().any(|warning| matches!(warning, Warning::JudgeChanged { .. }));
         let findings = [
             (run.meta().status != RunStatus::Finished, Finding::Unfinished),
             (!gate.passed(), Finding::GateFailed),
             (!clears_the_bar, Finding::BelowBar),
             (!is_fresh, Finding::NotFresh),
-            (gate.vs_baseline.is_none(), Finding::NotCompared),
+            (gate.vs_baseline.is_none() || has_another_judge, Finding::NotCompared),
         ];
         Self {
             run_id: run.id().into(),

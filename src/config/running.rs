@@ -177,4 +177,20 @@ impl AppConfig {
         let of_target = if let Some(TargetConfig::Model(name)) = &self.target { Some(name) } else { None };
         self.model.as_ref().or(of_target)
     }
+
+    pub fn checks_digest(&self) -> String {
+        digest(&self.checks)
+    }
+}
+
+impl ModelConfig {
+    /// Of the settings that shape an answer, wherever the model is served.
+    pub fn digest(&self) -> String {
+        let parameters: std::collections::BTreeMap<_, _> = self.parameters.iter().collect();
+        digest(&(&self.model, self.max_tokens, self.structured_output, parameters))
+    }
+}
+
+fn digest(settings: &impl Serialize) -> String {
+    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&serde_json::to_vec(settings).unwrap_or_default()))
 }

@@ -54,6 +54,8 @@ pub struct Finished {
     /// On the app and the judges, leaving out what came from the cache. `None` when nothing that
     /// was called has a known price.
     pub spent_usd: Option<f64>,
+    /// The app's part of that.
+    pub app_usd: Option<f64>,
 }
 
 impl Engine {
@@ -301,5 +303,5 @@ fn finish(
         scores: score_texts,
         ..text
     };
-    Finished { attempt, text, spent_usd }
+    Finished { attempt, text, spent_usd, app_usd }
 }

@@ -12,6 +12,7 @@ use crate::{
         promotion::{Evidence, Trial, criterion_changes, streak},
         prompts::PRODUCTION,
     },
+    config::ModelConfig,
     model::{Mode, Name, PromptVersion, RunMeta, RunStatus},
     runner::model::registered,
     store::Scope,
@@ -126,7 +127,12 @@ impl Workbench {
             None if run.source == SOURCE => model == pinned,
             None => model.is_none() || name.is_none() || [name, pinned].contains(&model),
         };
+        let still_holds = |key: &str, now: Option<String>| {
+            run.details.get(key).is_none_or(|then| Some(then) == now.as_ref())
+        };
         is_of_model
+            && still_holds(detail::MODEL_SETTINGS, entry.map(ModelConfig::digest))
+            && still_holds(detail::APP_CHECKS, Some(self.config.app(setup.app).checks_digest()))
             && setup.prompt.is_none_or(|prompt| prompt.was_used_by(run))
             && [detail::OVERRIDES, detail::CHECKS].iter().all(|key| !run.details.contains_key(*key))
     }

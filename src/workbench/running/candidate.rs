@@ -34,6 +34,7 @@ impl Workbench {
         let model = name.and_then(|name| self.model_entry(name, request.pinned_model.as_deref()));
         meta.model =
             model.as_ref().map(|entry| &entry.model).or(request.pinned_model.as_ref()).or(name).cloned();
+        meta.details.extend(model.iter().map(|entry| (detail::MODEL_SETTINGS.into(), entry.digest())));
         match (name, &model) {
             (Some(name), Some(_)) => drop(meta.details.insert(detail::MODEL_NAME.into(), name.clone())),
             (Some(name), None) if !self.config.models.is_empty() => {

@@ -171,7 +171,7 @@ impl Budget {
         let was_called = done.attempt.usage.cached == Some(false) && !done.attempt.app_failed;
         self.paid_for += usize::from(done.spent_usd.is_some_and(|usd| was_called || usd > 0.0));
         self.spent += done.spent_usd.unwrap_or(0.0);
-        self.is_blind |= was_called && done.spent_usd.is_none();
+        self.is_blind |= was_called && done.app_usd.is_none();
     }
 
     /// No more go at once than have shown their real cost, since an estimate may be far too low.

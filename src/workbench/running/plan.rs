@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Live, RunRequest, SOURCE, cases::Chosen, meta::new_meta};
+use super::{Live, RunRequest, SOURCE, cases::Chosen, detail, meta::new_meta};
 use crate::{
     Error, Result,
     analysis::cases::ScoredRun,
@@ -102,6 +102,7 @@ impl Workbench {
         }
         let checkout = Checkout::of(self.config.project(), self.root());
         let mut meta = RunMeta { dataset_version, ..new_meta(&app, &request, origin, &checkout) };
+        meta.details.insert(detail::APP_CHECKS.into(), self.config.app(&app).checks_digest());
         if resumed.is_none() {
             self.check_is_free(&meta.run_id)?;
         }

@@ -24,8 +24,14 @@ impl Workbench {
         let is_new = |key: &str, usual: Option<&String>| {
             ![usual, baseline.meta().details.get(key)].contains(&meta.details.get(key))
         };
+        // Two entries of the registry may pin one model with different parameters.
+        let is_another_entry = meta.details.contains_key(detail::MODEL_NAME)
+            && is_new(detail::MODEL_NAME, settings.usual_model());
         let departures = [
-            ("another model", meta.model != usual_model && meta.model != baseline.meta().model),
+            (
+                "another model",
+                is_another_entry || meta.model != usual_model && meta.model != baseline.meta().model,
+            ),
             ("another prompt", is_new(detail::PROMPT_HASH, usual_prompt.as_ref())),
             ("other overrides", is_new(detail::OVERRIDES, None)),
             ("other checks", is_new(detail::CHECKS, None)),

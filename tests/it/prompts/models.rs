@@ -36,3 +36,16 @@ fn every_app_on_the_name_needs_its_own_evidence() {
     );
     assert_says(&project.error(&["model", "status", "weak", "next"]), &["no app runs on `weak`"]);
 }
+
+#[test]
+fn runs_do_not_vouch_for_settings_that_changed_after_them() {
+    let project = vetting();
+    (0..3).for_each(|_| drop(run(&project, &["--model", "next"])));
+    let is_promotable = |config: String| {
+        project.write("flipside.toml", config);
+        project.json(&["model", "status", "assessor", "next"])["promotable"] == true
+    };
+    assert!(!is_promotable(CONFIG.replace("temperature = 0", "temperature = 2")));
+    assert!(!is_promotable(CONFIG.replace("type = \"fields\"", "type = \"exact\"")));
+    assert!(is_promotable(CONFIG.into()));
+}

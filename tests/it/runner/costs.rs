@@ -87,3 +87,13 @@ fn a_count_of_tokens_may_be_written_as_a_float() {
         json!({ "run_id": null, "gate": null, "reasons": [], "hard_check_failures": 0 }),
     );
 }
+
+#[test]
+fn a_priced_judge_does_not_hide_an_app_of_unknown_cost() {
+    let (app, grader) = (Server::echo(), Server::new(|_| completion("PASS")));
+    let settings =
+        app.target() + "checks = [{ type = 'judge', name = 'tone' }]\n" + &judge(&grader, "Polite?");
+    let stopped = shop(&settings, cases(5)).run(&["run", "--max-cost", "1", "--json"]);
+    assert_has(&stopped.json(), json!({ "stopped": "cost_unknown" }));
+    assert_eq!(app.calls(), 1);
+}

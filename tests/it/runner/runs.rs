@@ -121,7 +121,8 @@ fn smoke_and_scoped_runs_take_their_cases_and_are_no_baselines() {
 #[test]
 fn an_experiment_does_not_replace_the_baseline() {
     let app = Server::echo();
-    let project = shop(&app.target(), cases(2));
+    let models = "model = 'usual'\n[models.usual]\nmodel = 'm'\n[models.hot]\nmodel = 'm'\nparameters = { temperature = 2 }";
+    let project = shop(&(app.target() + models), cases(2));
     let baseline_of = |id: &str, flags: &[&str]| {
         project.json(&[&["run", "--run-id", id], flags].concat())["vs_baseline"]["run_id"].clone()
     };
@@ -129,6 +130,7 @@ fn an_experiment_does_not_replace_the_baseline() {
     project.write("draft.md", "Be brief.");
     for (id, flags) in [
         ("model", ["--model", "cheap"]),
+        ("entry", ["--model", "hot"]),
         ("override", ["--set", "k=1"]),
         ("prompt", ["--prompt-file", "draft.md"]),
         ("check", ["--check", "contains"]),

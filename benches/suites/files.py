@@ -37,5 +37,5 @@ def main() -> None:
     verdict("400 cases at 8 KB", *pair(400, is_long=True))
     verdict("200,000 short cases", *pair(200_000, is_long=False))
     importing("20,000 cases at 8 KB", pair(20_000, is_long=True)[0], rounds=5)
-    importing("200,000 cases at 8 KB", pair(200_000, is_long=True)[0], rounds=1)
+    importing("200,000 cases at 8 KB", pair(200_000, is_long=True)[0], rounds=3)
     importing("200,000 short cases", pair(200_000, is_long=False)[0], rounds=3)

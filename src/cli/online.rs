@@ -158,7 +158,7 @@ fn score(context: &Context, args: &Score) -> Result<Exit> {
 fn traces(context: &Context, args: &Traces) -> Result<Exit> {
     let &Traces { failed, prompt, model, tag, criterion, days: Days { since, until }, limit } = args;
     let app = context.app().map(|app| context.workbench.app(Some(app))).transpose()?;
-    let scope = Scope { app, since: since.map(Time::day), until: until.map(Time::end_of_day), mark: None };
+    let scope = Scope::of_days(app, [since, until]);
     let filter =
         TraceFilter { prompt_version: prompt, model, tag, criterion, only_failed: failed, version: None };
     let found = context.workbench.sampled_traces(&scope, &filter, or_all(limit))?;

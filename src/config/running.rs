@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use strum::IntoStaticStr;
 
 use super::AppConfig;
+use crate::model::digest;
 
 /// A program and its arguments. No shell reads them.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -186,11 +187,7 @@ impl AppConfig {
 impl ModelConfig {
     /// Of the settings that shape an answer, wherever the model is served.
     pub fn digest(&self) -> String {
-        let parameters: std::collections::BTreeMap<_, _> = self.parameters.iter().collect();
+        let parameters: BTreeMap<_, _> = self.parameters.iter().collect();
         digest(&(&self.model, self.max_tokens, self.structured_output, parameters))
     }
-}
-
-fn digest(settings: &impl Serialize) -> String {
-    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&serde_json::to_vec(settings).unwrap_or_default()))
 }

@@ -2,6 +2,7 @@
 
 mod attempt;
 mod check;
+mod digest;
 mod formula;
 mod golden;
 mod online;
@@ -16,13 +17,14 @@ mod trial;
 
 pub use attempt::{Attempt, Outcome, Score, Usage, Verdict};
 pub use check::{Check, CheckKind};
+pub use digest::digest;
 pub use formula::needs_apostrophe;
 pub use golden::{CaseSource, GoldenCase, GoldenSet, GoldenVersion, Split};
 pub use online::{AbOutcome, Arm, Incident, OnlineScore, Release, SampleReason, ScoredTrace, Trace};
 pub use promotion::{ImprovementStep, Promotion, PromotionAction, StepKind};
 pub use prompt::{PromptAction, PromptEvent, PromptVersion};
 pub use review::{
-    Cause, JudgeVerdict, JudgeVersion, Label, Override, Pick, Purpose, case_target, event_id, run_and_case,
+    Cause, JudgeVerdict, JudgeVersion, Label, Override, Pick, Purpose, case_target, run_and_case,
 };
 pub use run::{Mode, Run, RunMeta, RunStatus, case_order};
 pub use table::{Cell, Table, Tone};

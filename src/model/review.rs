@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use strum::{EnumString, IntoStaticStr, VariantArray};
 
-use super::{Name, OnlineScore, Time, Verdict};
+use super::{Name, OnlineScore, Time, Verdict, digest};
 
 pub fn case_target(run_id: &str, case_id: &str) -> String {
     format!("{run_id}:{case_id}")
@@ -78,7 +78,7 @@ impl Label {
     #[must_use]
     pub fn given_now(self) -> Self {
         let at = Time::now();
-        let label_id = event_id(&(&self.target_id, self.app, self.labeller, self.label, &self.undoes, at));
+        let label_id = digest(&(&self.target_id, self.app, self.labeller, self.label, &self.undoes, at));
         Self { label_id, at, recorded_at: at, ..self }
     }
 
@@ -134,7 +134,7 @@ pub struct JudgeVerdict {
 impl JudgeVerdict {
     pub fn new(target_id: &str, app: Name, judge: JudgeVersion, verdict: Verdict, at: Time) -> Self {
         Self {
-            verdict_id: event_id(&(target_id, app, judge, verdict, at)),
+            verdict_id: digest(&(target_id, app, judge, verdict, at)),
             target_id: target_id.into(),
             app,
             judge_id: judge.judge_id,
@@ -199,9 +199,4 @@ pub struct Pick {
     pub verdict: Option<Verdict>,
     pub model: Option<Name>,
     pub at: Time,
-}
-
-/// Equal content gives an equal id, so the same event is stored once.
-pub fn event_id(content: &impl Serialize) -> String {
-    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&serde_json::to_vec(content).unwrap_or_default()))
 }

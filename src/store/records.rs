@@ -112,6 +112,11 @@ impl Scope {
         Self { app: Some(app.into()), ..Self::default() }
     }
 
+    /// From the start of the first day to the end of the last.
+    pub fn of_days(app: Option<String>, [first, last]: [Option<Time>; 2]) -> Self {
+        Self { app, since: first.map(Time::day), until: last.map(Time::end_of_day), ..Self::default() }
+    }
+
     pub(super) fn touches(&self, segment: &Segment) -> bool {
         self.app.as_ref().is_none_or(|app| *app == segment.app)
             && self.mark.is_none_or(|mark| segment.contents.marks.contains(mark))

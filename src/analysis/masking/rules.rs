@@ -109,15 +109,16 @@ pub(super) fn find(text: &str) -> Vec<Found<'static>> {
     if text.is_ascii() || !text.contains(WIDE_SPACES) {
         return find_in_plain(text);
     }
-    let plain = text.replace(WIDE_SPACES, " ");
-    let mut shifts = Vec::new();
-    for ((at, _), (source, _)) in
-        plain.char_indices().zip(text.char_indices()).chain([((plain.len(), ' '), (text.len(), ' '))])
-    {
-        shifts.extend((shifts.last().map(|&(_, by)| by) != Some(source - at)).then_some((at, source - at)));
+    // Where each wide space stands in the plain text, and the bytes lost up to its end.
+    let (mut shifts, mut lost) = (Vec::new(), 0);
+    for (at, space) in text.match_indices(WIDE_SPACES) {
+        shifts.push((at - lost, lost + space.len() - 1));
+        lost += space.len() - 1;
     }
-    let source = |at: usize| at + shifts[shifts.partition_point(|shift| shift.0 <= at) - 1].1;
-    find_in_plain(&plain)
+    let source = |at: usize| {
+        at + shifts[..shifts.partition_point(|shift| shift.0 < at)].last().map_or(0, |shift| shift.1)
+    };
+    find_in_plain(&text.replace(WIDE_SPACES, " "))
         .into_iter()
         .map(|Found { at, kind }| Found { at: source(at.start)..source(at.end), kind })
         .collect()

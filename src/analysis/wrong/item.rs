@@ -51,6 +51,13 @@ pub struct ItemScore {
     pub actual: Option<String>,
 }
 
+impl ItemScore {
+    /// Unscored for a check of manner.
+    fn correctness(&self) -> Outcome {
+        correctness(self.criterion.iter().map(|name| (name.as_str(), self.verdict)))
+    }
+}
+
 /// Why an item is in the review queue, most urgent first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
@@ -159,9 +166,7 @@ impl Item {
             expected: self.expected.clone().or_else(of_check).as_ref(),
             context: self.readable_context().as_deref(),
             is_read_in_full: self.failures().any(|score| score.judge.is_some())
-                || self.scores.iter().any(|score| {
-                    correctness(score.criterion.iter().map(|name| (name.as_str(), score.verdict))).passed()
-                }),
+                || self.scores.iter().any(|score| score.correctness().passed()),
         })
     }
 
@@ -173,9 +178,7 @@ impl Item {
             Some(format!("{}{}", score.criterion?, change.unwrap_or_default()))
         };
         let is_structured = crate::analysis::json_text::is_structure(text(&self.output));
-        let of_matter = self.failures().filter(|score| {
-            correctness(score.criterion.iter().map(|name| (name.as_str(), score.verdict))) == Outcome::Fail
-        });
+        let of_matter = self.failures().filter(|score| score.correctness() == Outcome::Fail);
         Failure {
             input: text(&self.input),
             signature: of_matter.filter_map(how).min().filter(|_| is_structured),

@@ -9,8 +9,7 @@ use itertools::Itertools;
 use regex::Regex;
 use serde_json::Value;
 
-use super::number::Number;
-use super::{Graded, Schema, Subject};
+use super::{Graded, Schema, Subject, number::Number};
 use crate::{
     Error, Result,
     analysis::structure::differences,

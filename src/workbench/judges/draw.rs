@@ -13,7 +13,7 @@ use crate::{
         judges::Calibration,
         wrong::item::{Item, ItemScore},
     },
-    model::{Outcome, Pick, Purpose, ScoredTrace, Time, Trace, case_target, event_id},
+    model::{Outcome, Pick, Purpose, ScoredTrace, Time, Trace, case_target, digest},
     runner::scoring::Judge,
     store::{Record, Scope, online::TraceFilter},
     workbench::{
@@ -39,7 +39,7 @@ pub struct Draw {
 
 /// An order that is the same each time, and has nothing to do with a target's age or verdict.
 pub(super) fn shuffled(target_id: &str) -> String {
-    event_id(&target_id)
+    digest(&target_id)
 }
 
 impl Workbench {

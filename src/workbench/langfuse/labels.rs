@@ -10,7 +10,7 @@ use crate::{
     Result,
     analysis::labels::Labels,
     langfuse::{Langfuse, NewScore},
-    model::{Label, Verdict, event_id, run_and_case},
+    model::{Label, Verdict, digest, run_and_case},
     store::Snapshot,
     workbench::{Workbench, review::labels::records_of},
 };
@@ -37,7 +37,7 @@ impl Workbench {
         let snapshot = self.store.snapshot()?;
         let events: Vec<Label> = records_of(&snapshot, Some(app))?;
         let id_of = |label: &Label| {
-            format!("{SCORE_PREFIX}{}", event_id(&(&label.label_id, &label.target_id, label.labeller, name)))
+            format!("{SCORE_PREFIX}{}", digest(&(&label.label_id, &label.target_id, label.labeller, name)))
         };
         let ever = events.iter().filter(|label| label.label.is_some()).map(id_of).unique().collect_vec();
         let labels = Labels::new(events);

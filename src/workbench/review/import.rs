@@ -8,7 +8,7 @@ use strum::VariantArray;
 use crate::{
     Error, Result,
     import::{Field, Row},
-    model::{Cause, JudgeVerdict, JudgeVersion, Label, Name, Override, Time, Verdict, event_id},
+    model::{Cause, JudgeVerdict, JudgeVersion, Label, Name, Override, Time, Verdict, digest},
     store::{Record, Scope, Transaction},
     workbench::{Workbench, import::Imported, records::RecordFiles},
 };
@@ -56,12 +56,12 @@ type Dated<R> = (R, Option<Time>);
 /// A row with no time is the same event only in the same file, since its twin in another file may
 /// be a change of mind.
 fn stamps<R: Serialize>(rows: &[Dated<R>]) -> Vec<(String, Time, Time)> {
-    let file = rows.iter().fold(String::new(), |so_far, row| event_id(&(so_far, row)));
+    let file = rows.iter().fold(String::new(), |so_far, row| digest(&(so_far, row)));
     let start = Time::now().micros() - rows.len() as i64;
     let stamp = |(index, row): (usize, &Dated<R>)| {
         let recorded_at = Time::from_micros(start + index as i64);
         (
-            row.1.map_or_else(|| event_id(&(&file, index)), |_| event_id(row)),
+            row.1.map_or_else(|| digest(&(&file, index)), |_| digest(row)),
             row.1.unwrap_or(recorded_at),
             recorded_at,
         )

@@ -7,7 +7,7 @@ use super::split_targets;
 use crate::{
     Error, Result,
     analysis::{labels::Labels, wrong::item::Item},
-    model::{JudgeVerdict, Label, Name, Override, Time, Verdict, event_id},
+    model::{JudgeVerdict, Label, Name, Override, Time, Verdict, digest},
     store::{Record, Scope, Snapshot, Transaction},
     workbench::Workbench,
 };
@@ -153,7 +153,7 @@ impl Workbench {
         }
         let now = Time::now();
         let mut correction = self.masked(Override { at: now, recorded_at: now, ..correction });
-        correction.override_id = event_id(&correction);
+        correction.override_id = digest(&correction);
         self.store.write(|transaction| transaction.append(std::slice::from_ref(&correction)))?;
         Ok(correction)
     }

@@ -40,11 +40,11 @@ pub mod detail {
     pub const CHECKS: &str = "checks";
     /// The registry's name for the pinned model.
     pub const MODEL_NAME: &str = "model_name";
-    /// On the app and the judges, leaving out what came from the cache.
-    pub const SPENT_USD: &str = "spent_usd";
     /// Hashes of that model's settings, and of the app's own checks, as they stood.
     pub const MODEL_SETTINGS: &str = "model_settings";
     pub const APP_CHECKS: &str = "app_checks";
+    /// On the app and the judges, leaving out what came from the cache.
+    pub const SPENT_USD: &str = "spent_usd";
     pub const RERUN_OF: &str = "rerun_of";
     pub const RESCORE_OF: &str = "rescore_of";
     /// `true` when the files differed from the commit.

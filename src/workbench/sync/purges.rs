@@ -61,12 +61,9 @@ impl Round<'_> {
         }
         let snapshot = self.workbench.store.snapshot()?;
         for (_, purge) in new.clone() {
-            new.extend(
-                snapshot
-                    .sequel_to(&purge)?
-                    .map(|sequel| sequel.key().map(|key| (key, sequel)))
-                    .transpose()?,
-            );
+            if let Some(sequel) = snapshot.sequel_to(&purge)? {
+                new.push((sequel.key()?, sequel));
+            }
         }
         drop(snapshot);
         let by_app =

@@ -146,13 +146,7 @@ impl Screen for Traces {
     fn update(&mut self, cx: &mut Context) {
         let key = (self.query.clone(), self.limit, cx.session.revision);
         if let Some((found, rows)) = self.load.poll(cx, key, |(query, limit, _), workbench, _| {
-            let [since, until] = query.days;
-            let scope = Scope {
-                app: query.app,
-                since: since.map(Time::day),
-                until: until.map(Time::end_of_day),
-                mark: None,
-            };
+            let scope = Scope::of_days(query.app, query.days);
             let found = workbench.sampled_traces(&scope, &query.filter, limit)?;
             let rows = rows(&found);
             Ok((found, rows))

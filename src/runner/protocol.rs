@@ -70,7 +70,7 @@ pub struct Response {
 /// Many programs write a count as `12.0`, and some estimate one.
 fn count<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u32>, D::Error> {
     match Option::<f64>::deserialize(deserializer)? {
-        Some(number) if number < 0.0 => {
+        Some(number) if !(0.0..=f64::from(u32::MAX)).contains(&number) => {
             Err(de::Error::custom(format_args!("{number} is not a count of tokens")))
         }
         number => Ok(number.map(|number| number.round() as u32)),

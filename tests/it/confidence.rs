@@ -58,3 +58,9 @@ fn users_extend_the_lists() {
     assert_eq!(detector.stance("We will not go there"), Stance::Refusal);
     assert_eq!(detector.stance("It is made by Maybe Inc."), Stance::Confident);
 }
+
+#[test]
+fn a_greek_phrase_is_found_in_capitals() {
+    let detector: Detector = serde_json::from_str(r#"{"hedges": ["ίσως"]}"#).unwrap();
+    assert!(!detector.is_confident("ΊΣΩΣ αύριο.", None));
+}

@@ -50,13 +50,10 @@ impl Words {
             self.text.push_str(word);
             self.text[start..].make_ascii_lowercase();
         } else {
-            for letter in word.chars() {
-                match letter {
-                    '’' | '‘' | 'ʼ' => self.text.push('\''),
-                    _ if letter.is_uppercase() => self.text.extend(letter.to_lowercase()),
-                    _ => self.text.push(letter),
-                }
-            }
+            // Lowering is slow, and most scripts have no case.
+            let lowered = word.contains(char::is_uppercase).then(|| word.to_lowercase());
+            let straight = |letter| if matches!(letter, '’' | '‘' | 'ʼ') { '\'' } else { letter };
+            self.text.extend(lowered.as_deref().unwrap_or(word).chars().map(straight));
         }
         let word = &self.text[start..];
         let spelled_out = match word {

@@ -97,3 +97,9 @@ fn a_priced_judge_does_not_hide_an_app_of_unknown_cost() {
     assert_has(&stopped.json(), json!({ "stopped": "cost_unknown" }));
     assert_eq!(app.calls(), 1);
 }
+
+#[test]
+fn a_count_of_tokens_that_cannot_be_kept_is_that_attempts_error() {
+    let app = Server::new(|request| reply(json!({ "output": request["input"], "tokens_in": 5e9 })));
+    assert_has(&shop(&app.target(), cases(1)).run(&["run", "--json"]).json(), json!({ "errors": 1 }));
+}

@@ -32,7 +32,7 @@ pub struct PurgeArgs {
     #[arg(value_name = "RUN_ID", group = "what")]
     runs: Vec<String>,
     /// A production trace, with its scores and labels
-    #[arg(long, value_name = "TRACE_ID", group = "what")]
+    #[arg(long, value_name = "TRACE_ID", group = "what", value_parser = an_id)]
     trace: Vec<String>,
     /// Everything from before this date (in UTC) or age (90d), but golden sets and prompts
     #[arg(long, value_name = "WHEN", group = "what", value_parser = Time::at_or_ago)]
@@ -43,6 +43,11 @@ pub struct PurgeArgs {
     /// Only say what would be removed
     #[arg(long, conflicts_with = "yes")]
     dry_run: bool,
+}
+
+/// An unset shell variable gives an empty one.
+fn an_id(text: &str) -> Result<String, &'static str> {
+    if text.trim().is_empty() { Err("the id is empty") } else { Ok(text.into()) }
 }
 
 impl Command {

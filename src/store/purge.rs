@@ -7,7 +7,7 @@ use std::{
 };
 
 use arrow::{
-    array::{AsArray, BooleanArray, RecordBatch},
+    array::{Array, AsArray, BooleanArray, RecordBatch, StringArray},
     compute::filter_record_batch,
 };
 use rayon::prelude::*;
@@ -149,7 +149,8 @@ fn staying_rows(
         strike(Columns::Named(&TRACE_COLUMNS), &|batch| {
             let columns: Vec<_> =
                 batch.columns().iter().filter_map(|column| column.as_string_opt::<i32>()).collect();
-            Ok((0..batch.num_rows()).map(|row| columns.iter().any(|ids| is_named(ids.value(row)))).collect())
+            let names = |ids: &&StringArray, row| ids.is_valid(row) && is_named(ids.value(row));
+            Ok((0..batch.num_rows()).map(|row| columns.iter().any(|ids| names(ids, row))).collect())
         })?;
     }
     Ok(stays)

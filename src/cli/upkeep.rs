@@ -1,11 +1,11 @@
 //! `doctor` and `purge`.
 
-use std::io::{self, IsTerminal};
+mod confirm;
 
 use clap::{ArgGroup, Args, Subcommand};
 use serde_json::json;
 
-use super::{Context, Exit, print};
+use super::{Context, Exit};
 use crate::{
     Error, Result,
     model::Time,
@@ -84,10 +84,8 @@ fn purge(context: &Context, args: PurgeArgs) -> Result<Exit> {
     let goes_ahead = !args.dry_run;
     if goes_ahead {
         let what = present::upkeep::removal(&removal);
-        print::note(&format!("This removes {what} from disk, for good. A sync repeats the purge elsewhere."));
-        if !args.yes {
-            confirm()?;
-        }
+        let reach = format!("This removes {what} from disk, for good. A sync repeats the purge elsewhere.");
+        context.confirm(&Document::default().sentence(reach), args.yes)?;
         removal = context.working(|progress| context.workbench.purge(&purge, progress))?;
     }
     let verb = if args.dry_run { "This would remove" } else { "Removed" };
@@ -95,14 +93,4 @@ fn purge(context: &Context, args: PurgeArgs) -> Result<Exit> {
     context.answer(&answer, || {
         Document::default().sentence(format!("{verb} {}.", present::upkeep::removal(&removal)))
     })
-}
-
-fn confirm() -> Result<()> {
-    let refused = Error::new("nothing was removed");
-    if !io::stdin().is_terminal() {
-        return Err(refused.hint("Add --yes to go ahead."));
-    }
-    print::note("Type yes to go ahead.");
-    let answer = io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
-    if answer.trim().eq_ignore_ascii_case("yes") { Ok(()) } else { Err(refused) }
 }

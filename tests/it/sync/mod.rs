@@ -4,6 +4,7 @@ mod access;
 mod bundle;
 mod merging;
 mod purging;
+mod released;
 
 use serde_json::Value;
 

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::cases::ScoredRun;
-use crate::model::{Name, NameMap, Outcome, RunMeta};
+use crate::model::{Departure, Name, NameMap, Outcome, RunMeta, is_same_commit};
 
 /// How many runs a history looks back over, the newest included.
 pub const HISTORY_RUNS: usize = 20;
@@ -66,19 +66,20 @@ impl History {
     }
 }
 
-/// Runs that name no version at all, or that ran on uncommitted changes, give
-/// no grounds for saying that nothing changed.
+/// Whether prompt, model and code were all the same. Without a commit, the code is not known to be.
 pub(super) fn same_version(a: &RunMeta, b: &RunMeta) -> bool {
-    let differ_in = |key| a.details.get(key) != b.details.get(key);
-    let is_uncommitted = |run: &RunMeta| run.details.contains_key("uncommitted");
-    if ["prompt_hash", "overrides", "checks", "rescore_of"].into_iter().any(differ_in)
-        || [a, b].into_iter().any(is_uncommitted)
-    {
-        return false;
-    }
-    if a.prompt_version.is_some() {
-        (&a.prompt_version, &a.model) == (&b.prompt_version, &b.model)
-    } else {
-        a.commit.is_some() && (&a.commit, &a.model) == (&b.commit, &b.model)
-    }
+    let is_committed = |run: &RunMeta| !run.provenance.departs(Departure::UncommittedEdits);
+    let commits = a.commit.as_ref().zip(b.commit.as_ref());
+    commits.is_some_and(|(a, b)| is_same_commit(a, b))
+        && is_committed(a)
+        && is_committed(b)
+        && same_settings(a, b)
+}
+
+fn same_settings(a: &RunMeta, b: &RunMeta) -> bool {
+    let (was, is) = (&a.provenance, &b.provenance);
+    (&a.prompt_version, &a.model, &was.prompt_hash, &was.model_settings)
+        == (&b.prompt_version, &b.model, &is.prompt_hash, &is.model_settings)
+        && (&was.overrides, &was.checks, &was.app_checks, &was.rescore_of)
+            == (&is.overrides, &is.checks, &is.app_checks, &is.rescore_of)
 }

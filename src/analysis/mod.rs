@@ -1,5 +1,6 @@
 //! A module for each question. Figures are computed here and nowhere else, and never formatted.
 
+pub mod baseline;
 pub mod cases;
 pub mod confidence;
 pub mod gate;
@@ -18,7 +19,6 @@ pub mod prompts;
 pub mod report;
 pub mod structure;
 pub mod summary;
-mod thresholds;
 pub mod wrong;
 
-pub use thresholds::Thresholds;
+pub use crate::model::Thresholds;

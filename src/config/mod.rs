@@ -31,6 +31,7 @@ use crate::{
 };
 
 pub const FILE_NAME: &str = "flipside.toml";
+pub const DECISIONS_FILE: &str = "flipside-decisions.toml";
 /// In a workspace that holds the demo, the folder of its configuration and prompts.
 pub const DEMO_FOLDER: &str = "demo";
 

@@ -29,7 +29,7 @@ use self::{
 };
 use crate::{
     Error, Progress, Result,
-    model::{Attempt, Mode, RunStatus, TextSource, Time},
+    model::{Attempt, Mode, Provenance, RunStatus, TextSource, Time},
 };
 
 /// A verdict needs no text, and skipping it is much quicker.
@@ -54,6 +54,8 @@ pub struct RunFields {
     pub dataset_version: Option<String>,
     pub baseline_run_id: Option<String>,
     pub details: BTreeMap<String, String>,
+    /// Only a bundle has any.
+    pub provenance: Provenance,
 }
 
 pub struct FileRun {

@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::IntoStaticStr;
 
+use super::is_default;
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Check {
     #[serde(flatten)]
@@ -80,10 +82,6 @@ pub enum CheckKind {
         #[serde(alias = "judge", alias = "judge_id")]
         name: String,
     },
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }
 
 impl From<CheckKind> for Check {

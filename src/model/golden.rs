@@ -88,6 +88,18 @@ impl GoldenCase {
         [&self.checks[..], of_app].into_iter().find(|checks| !checks.is_empty()).unwrap_or(&*EXACT)
     }
 
+    /// An app's hard checks apply to every case, also to one with checks of its own. `named_hard`
+    /// are the criteria that the app's thresholds make hard.
+    pub fn add_hard_checks(&mut self, of_app: &[Check], named_hard: &[Name]) {
+        let is_hard =
+            |check: &&Check| check.hard || named_hard.iter().any(|name| name == check.criterion_name());
+        for check in of_app.iter().filter(is_hard) {
+            if !self.checks.is_empty() && !self.checks.contains(check) {
+                self.checks.push(check.clone());
+            }
+        }
+    }
+
     /// What a search looks through.
     pub fn texts(&self) -> impl Iterator<Item = &str> {
         let payloads = [&self.input, &self.expected, &self.context, &self.metadata].into_iter().flatten();

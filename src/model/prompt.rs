@@ -21,21 +21,18 @@ pub struct PromptVersion {
 }
 
 impl PromptVersion {
-    /// The key in [`RunMeta::details`] under which a run records the text that it used.
-    pub const HASH_DETAIL: &str = "prompt_hash";
-
     pub fn hash_of(text: &str) -> String {
         format!("{:016x}", xxh3_64(text.as_bytes()))
     }
 
     pub fn stamp(&self, run: &mut RunMeta) {
         run.prompt_version = Some(self.version.clone());
-        run.details.insert(Self::HASH_DETAIL.into(), self.hash.clone());
+        run.provenance.prompt_hash = Some(self.hash.clone());
     }
 
     /// An imported run has only the version's name to go by.
     pub fn was_used_by(&self, run: &RunMeta) -> bool {
-        match run.details.get(Self::HASH_DETAIL) {
+        match &run.provenance.prompt_hash {
             Some(hash) => *hash == self.hash,
             None => run.prompt_version.as_ref() == Some(&self.version),
         }

@@ -79,7 +79,7 @@ pub fn subject(candidate: &RunMeta, baseline: Option<&RunMeta>) -> String {
 
 /// What flipped, and whether that is more than noise where the run can tell.
 pub fn flips(comparison: &Comparison) -> Option<String> {
-    change(&comparison.gate, rerun::picked_from(comparison.candidate.meta()).is_none())
+    change(&comparison.gate, comparison.candidate.meta().picked_from().is_none())
 }
 
 fn change(gate: &Gate, is_a_test: bool) -> Option<String> {

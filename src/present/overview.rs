@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{cases::failures, golden::health, rerun};
+use super::{cases::failures, golden::health};
 use crate::{
     analysis::{cases::Case, golden::health::GoldenHealth, pairing::Change, report::Totals},
     model::{Cell, RunMeta, Table, Tone},
@@ -27,7 +27,7 @@ pub fn figures_table(comparison: &Comparison) -> Table {
     let gate = &comparison.gate;
     let baseline = comparison.baseline.as_ref().zip(gate.vs_baseline.as_ref());
     // All of a baseline is no measure for a few picked cases.
-    let baseline = baseline.filter(|_| rerun::picked_from(comparison.candidate.meta()).is_none());
+    let baseline = baseline.filter(|_| comparison.candidate.meta().picked_from().is_none());
     let sides = baseline.map(|(run, vs)| (run.meta(), &vs.baseline));
     let columns = [
         "run",

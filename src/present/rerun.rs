@@ -2,9 +2,8 @@
 
 use super::numbers::count;
 use crate::{
-    model::{Cell, Mode, RunMeta, RunStatus, Tone},
+    model::{Cell, RunMeta, RunStatus, Tone},
     stats::Rate,
-    workbench::running::detail,
 };
 
 pub struct Finding {
@@ -14,14 +13,9 @@ pub struct Finding {
     pub tone: Tone,
 }
 
-/// The run that this one's cases were picked from.
-pub fn picked_from(meta: &RunMeta) -> Option<&String> {
-    meta.details.get(detail::RERUN_OF).filter(|_| meta.mode == Mode::Scoped)
-}
-
 /// Cases picked for having failed will fail again more often than chance, whatever has changed.
 pub fn caveat(meta: &RunMeta) -> Option<String> {
-    let earlier = picked_from(meta)?;
+    let earlier = meta.picked_from()?;
     Some(format!(
         "These cases were picked from {earlier}, so this explains its gate and is no test of its own."
     ))
@@ -29,7 +23,7 @@ pub fn caveat(meta: &RunMeta) -> Option<String> {
 
 /// `None` for any other run. It does not say "still", since a picked case may have passed before.
 pub fn finding(meta: &RunMeta, Rate { passed, total }: Rate, broken: usize) -> Option<Finding> {
-    picked_from(meta)?;
+    meta.picked_from()?;
     let (brief, words, cases, tone) = match meta.status {
         RunStatus::Running | RunStatus::Partial => {
             ("partial", "! UNFINISHED RERUN: PASSED", passed, Tone::Warning)

@@ -26,7 +26,7 @@ pub fn table(runs: &[RunListing]) -> Table {
             (&run.meta.run_id).into(),
             (&run.meta.app).into(),
             gate_cell(run),
-            rerun::picked_from(&run.meta).is_none().then_some(Cell::Rate(run.figures.pass_rate)).into(),
+            run.meta.picked_from().is_none().then_some(Cell::Rate(run.figures.pass_rate)).into(),
             run.figures.cases.into(),
             compared.map(|brief| brief.broken).into(),
             compared.map(|brief| brief.fixed).into(),

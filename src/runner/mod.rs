@@ -1,6 +1,7 @@
 //! Calls apps, models and scorers. Nothing here prints.
 
 mod caller;
+pub mod ci;
 pub mod engine;
 pub mod git;
 pub mod model;

@@ -93,6 +93,14 @@ impl<'a> Baselines<'a> {
         Ok(pinned)
     }
 
+    /// Whether it could be a baseline, whatever the candidate.
+    pub fn qualifies(&self, run: &StoredRun) -> bool {
+        let main =
+            self.workbench.main_branch(run.meta()).or_any(!self.snapshot.names_branches(&run.meta().app));
+        let verdict = run.recorded_gate().map(|gate| &gate.brief);
+        crate::analysis::baseline::qualifies(run.meta(), run.figures(), verdict, main).is_ok()
+    }
+
     fn newest_before(&self, run: &RunMeta) -> Result<Option<Baseline>> {
         // A record that cannot be read may hold the true baseline, and an older one would mislead.
         if let Some(damage) = self.snapshot.damage().first() {
@@ -108,7 +116,10 @@ impl<'a> Baselines<'a> {
         let qualifies = |other: &RunMeta| {
             let is_on_main =
                 other.branch.as_ref().map_or(!names_branches, |branch| config.is_main_branch(branch));
-            other.position() < run.position() && other.can_be_baseline() && !other.is_trial() && is_on_main
+            other.position() < run.position()
+                && other.is_whole()
+                && other.provenance.departures.is_empty()
+                && is_on_main
         };
         let earlier = &unstored[..unstored.partition_point(|other| other.meta().position() < run.position())];
         let of_unstored = earlier
@@ -166,6 +177,19 @@ impl<'a> Baselines<'a> {
 }
 
 impl Workbench {
+    /// Newest first: the stored runs of the main branch's committed code and settings, or of `branch`.
+    pub(super) fn runs_on<'a>(
+        &'a self,
+        snapshot: &Snapshot,
+        app: &'a str,
+        branch: Option<&'a str>,
+    ) -> impl Iterator<Item = Result<StoredRun>> + use<'a> {
+        let name = branch.or(self.config.app(app).main_branch.as_deref());
+        let main = crate::analysis::baseline::MainBranch::of(name, None)
+            .or_any(branch.is_none() && !snapshot.names_branches(app));
+        snapshot.runs(Scope::app(app)).filter_ok(move |run| !run.is_scratch() && main.speaks_for(run.meta()))
+    }
+
     pub fn default_baseline(&self, run: &RunMeta) -> Result<Option<Arc<ScoredRun>>> {
         let (snapshot, unstored) = (self.store.snapshot()?, locked(&self.unstored).clone());
         Baselines::new(self, &snapshot, &unstored).of(run)?.map(|baseline| baseline.load(self)).transpose()
@@ -177,7 +201,7 @@ impl Workbench {
         let run = run.ok_or_else(|| {
             Error::not_found(format!("{run_id} is not in the workspace")).hint("Import it first.")
         })?;
-        if !run.meta().can_be_baseline() {
+        if !run.meta().is_whole() {
             return Err(
                 Error::new(format!("{run_id} cannot be a baseline")).hint("Pin a full run that finished.")
             );

@@ -87,6 +87,7 @@ fn fields_of(meta: RunMeta) -> RunFields {
         dataset_version: meta.dataset_version,
         baseline_run_id: meta.baseline_run_id,
         details: meta.details,
+        provenance: meta.provenance,
     }
 }
 

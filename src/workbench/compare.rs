@@ -102,9 +102,11 @@ impl Workbench {
         let leads_here = |other: &RunMeta| {
             let shares_a_branch = other.branch == run.branch
                 || other.branch.as_ref().is_none_or(|branch| config.is_main_branch(branch));
-            let is_comparable =
-                other.can_be_baseline() || (other.mode == Mode::Smoke && run.mode == Mode::Smoke);
-            other.position() < run.position() && shares_a_branch && is_comparable && !other.is_trial()
+            let is_comparable = other.is_whole() || (other.mode == Mode::Smoke && run.mode == Mode::Smoke);
+            other.position() < run.position()
+                && shares_a_branch
+                && is_comparable
+                && other.provenance.departures.is_empty()
         };
         let earlier = snapshot.runs(Scope { until: Some(run.created_at), ..Scope::app(&run.app) }).flatten();
         let mut runs = earlier.filter(|other| leads_here(other.meta())).take(HISTORY_RUNS - 1).collect_vec();

@@ -165,6 +165,7 @@ fn meta_from(fields: RunFields, label: String, app: String, now: Time, format: &
         dataset_version,
         baseline_run_id,
         details,
+        provenance,
         ..
     } = fields;
     RunMeta {
@@ -181,6 +182,7 @@ fn meta_from(fields: RunFields, label: String, app: String, now: Time, format: &
         dataset_version,
         baseline_run_id,
         details,
+        provenance,
     }
 }
 

@@ -6,6 +6,7 @@ pub mod agent;
 pub mod baseline;
 pub mod bundle;
 pub mod cases;
+mod checkout;
 pub mod compare;
 mod files;
 mod folders;

@@ -48,6 +48,7 @@ pub struct RecordedGate {
 /// `runs` file is rebuilt.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RunHeader {
+    #[serde(serialize_with = "RunMeta::serialize_flat")]
     pub meta: RunMeta,
     pub content_digest: u64,
     pub facts_digest: u64,
@@ -132,6 +133,7 @@ pub fn runs_schema() -> Schema {
         ("run_id", TEXT), ("app", TEXT), ("status", TEXT), ("mode", TEXT), ("created_at", TIME),
         ("prompt_version", TEXT), ("model", TEXT), ("commit", TEXT), ("branch", TEXT),
         ("dataset_version", TEXT), ("baseline_run_id", TEXT), ("source", TEXT), ("details", map_of(TEXT)),
+        ("provenance", TEXT),
     ]);
     let header = struct_of(vec![
         ("meta", meta), ("content_digest", HASH), ("facts_digest", HASH), ("result_rows", COUNT), ("score_rows", COUNT),

@@ -229,7 +229,7 @@ fn findings(workbench: &Workbench, comparison: Arc<Comparison>, history: Option<
 
 /// The pass rates, which say nothing of a few picked cases.
 fn figures(comparison: &Comparison) -> Line<'static> {
-    if present::rerun::picked_from(comparison.candidate.meta()).is_some() {
+    if comparison.candidate.meta().picked_from().is_some() {
         return Line::default();
     }
     let gate = &comparison.gate;

@@ -50,5 +50,5 @@ pub fn target_points(text: &str) -> Result<f64, &'static str> {
 /// Newest first.
 fn full_runs(snapshot: &Snapshot, app: &str) -> Result<Vec<StoredRun>> {
     let runs = snapshot.runs(Scope::app(app));
-    runs.filter_ok(|run| run.meta().can_be_baseline() && !run.is_scratch()).take(HISTORY_RUNS).try_collect()
+    runs.filter_ok(|run| run.meta().is_whole() && !run.is_scratch()).take(HISTORY_RUNS).try_collect()
 }

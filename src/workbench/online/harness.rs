@@ -15,7 +15,7 @@ use crate::{
     error::ErrorKind,
     model::{Incident, Payload, Release, Time, Trial},
     store::{Scope, Snapshot, StoredRun},
-    workbench::{Workbench, baseline::Baselines, running::detail},
+    workbench::{Workbench, baseline::Baselines},
 };
 
 /// How many days of spend a report covers, unless told otherwise.
@@ -90,8 +90,7 @@ impl Workbench {
 
 /// An imported run has only its answers' cost to go by.
 fn spent_on(run: &StoredRun) -> Option<f64> {
-    let recorded = run.meta().details.get(detail::SPENT_USD).and_then(|usd| usd.parse().ok());
-    recorded.or(run.figures().cost_usd)
+    run.meta().provenance.spent_usd.or(run.figures().cost_usd)
 }
 
 /// The total and each day, over the `days` that end with the newest run or score.

@@ -18,7 +18,7 @@ use crate::{
     store::Scope,
     workbench::{
         Workbench,
-        running::{RunRequest, SOURCE, detail},
+        running::{RunRequest, SOURCE},
     },
 };
 
@@ -39,9 +39,9 @@ impl Workbench {
     /// The newest finished full run of a setup. An imported one will do.
     pub fn baseline_of(&self, setup: Setup) -> Result<Option<Arc<ScoredRun>>> {
         let snapshot = self.store.snapshot()?;
-        let mut runs = snapshot.runs(Scope::app(setup.app)).filter_ok(|run| {
-            !run.is_scratch() && run.meta().can_be_baseline() && self.is_run_of(run.meta(), setup)
-        });
+        let mut runs = snapshot
+            .runs(Scope::app(setup.app))
+            .filter_ok(|run| !run.is_scratch() && run.meta().is_whole() && self.is_run_of(run.meta(), setup));
         runs.next().transpose()?.map(|run| self.loaded.load(&run)).transpose()
     }
 
@@ -81,7 +81,9 @@ impl Workbench {
             .zip(baseline.as_ref())
             .map(|(one, baseline)| criterion_changes(baseline, &one.candidate, &one.gate));
         let runs = (compared.into_iter())
-            .map(|one| Trial::of(&one.candidate, is_fresh(one.candidate.meta()), one.gate, criterion, rules))
+            .map(|one| {
+                Trial::of(&one.candidate, one.candidate.meta().provenance.fresh, one.gate, criterion, rules)
+            })
             .collect_vec();
         Ok(Evidence {
             app: app.into(),
@@ -112,7 +114,7 @@ impl Workbench {
             prompt_version: Some(prompt.version),
             baseline: baseline.transpose()?.flatten().map(|run| run.id().into()),
             no_cache: true,
-            details: is_trial.then(|| (RunMeta::TRIAL_DETAIL.into(), "true".into())).into_iter().collect(),
+            is_trial,
             ..RunRequest::default()
         })
     }
@@ -121,23 +123,19 @@ impl Workbench {
         let name = setup.model.or(self.model_of(setup.app));
         let entry = name.and_then(|name| registered(&self.config, name).ok());
         let (model, pinned) = (run.model.as_deref(), entry.map(|entry| &*entry.model).or(name));
-        let is_of_model = match run.details.get(detail::MODEL_NAME) {
+        let is_of_model = match &run.provenance.model_name {
             // Two entries may pin one model with different parameters.
             Some(its_name) => model == pinned && registered(&self.config, its_name).ok() == entry,
             None if run.source == SOURCE => model == pinned,
             None => model.is_none() || name.is_none() || [name, pinned].contains(&model),
         };
-        let still_holds = |key: &str, now: Option<String>| {
-            run.details.get(key).is_none_or(|then| Some(then) == now.as_ref())
-        };
+        let was = &run.provenance;
+        let still_holds = |then: &Option<String>, now: Option<String>| then.is_none() || *then == now;
         is_of_model
-            && still_holds(detail::MODEL_SETTINGS, entry.map(ModelConfig::digest))
-            && still_holds(detail::APP_CHECKS, Some(self.config.app(setup.app).checks_digest()))
+            && still_holds(&was.model_settings, entry.map(ModelConfig::digest))
+            && still_holds(&was.app_checks, Some(self.config.app(setup.app).checks_digest()))
             && setup.prompt.is_none_or(|prompt| prompt.was_used_by(run))
-            && [detail::OVERRIDES, detail::CHECKS].iter().all(|key| !run.details.contains_key(*key))
+            && was.overrides.is_empty()
+            && was.checks.is_empty()
     }
-}
-
-fn is_fresh(run: &RunMeta) -> bool {
-    run.details.get(detail::FRESH).is_some_and(|fresh| fresh == "true")
 }

@@ -1,7 +1,7 @@
 //! Plans that start from an earlier run: a rerun, a rescore, and the rest of one that was stopped.
 
 use super::{
-    Plan, RunRequest, detail,
+    Plan, RunRequest,
     plan::{Origin, Recipe},
 };
 use crate::{
@@ -26,8 +26,7 @@ impl Workbench {
         request.overrides = was.overrides.into_iter().chain(request.overrides).collect();
         request.dataset_version = request.dataset_version.or(was.dataset_version);
         if request.checks.is_empty() {
-            let checks = meta.details.get(detail::CHECKS).and_then(|json| serde_json::from_str(json).ok());
-            request.checks = checks.unwrap_or_default();
+            request.checks.clone_from(&meta.provenance.checks);
         }
         if request.baseline.is_none() {
             request.baseline = self.default_baseline(meta)?.map(|baseline| baseline.id().into());
@@ -70,15 +69,15 @@ impl Workbench {
                 .hint(format!("`flipside rerun {run_id}` runs its cases again.")));
         }
         let journal = self.store.take_journal(run_id)?;
-        let (recipe, details): (Recipe, _) = (journal.recipe()?, &journal.meta().details);
-        let earlier = |key: &str| details.get(key).map(|id| self.load(id)).transpose();
-        let (rescored, rerun) = (earlier(detail::RESCORE_OF)?, earlier(detail::RERUN_OF)?);
+        let (recipe, was): (Recipe, _) = (journal.recipe()?, &journal.meta().provenance);
+        let earlier = |id: &Option<String>| id.as_ref().map(|id| self.load(id)).transpose();
+        let (rescored, rerun) = (earlier(&was.rescore_of)?, earlier(&was.rerun_of)?);
         let origin = rescored.as_deref().map(Origin::Rescore).or(rerun.as_deref().map(Origin::Rerun));
         let request = RunRequest { max_cost_usd, ..recipe.request.clone() };
         let mut plan = self.plan(request, origin.unwrap_or(Origin::GoldenSet), None, Some(&recipe))?;
         if plan.recipe.fingerprint != recipe.fingerprint {
             return Err(Error::new(format!(
-                "the commit, target, model or checks have changed since {run_id} began"
+                "the code, target, model or checks have changed since {run_id} began"
             ))
             .hint("One run cannot mix two versions. Go back to that one, or start a new run."));
         }

@@ -1,6 +1,6 @@
 //! The prompt, model and target that a request comes to.
 
-use super::{RunRequest, detail};
+use super::RunRequest;
 use crate::{
     Result,
     config::ModelConfig,
@@ -34,9 +34,9 @@ impl Workbench {
         let model = name.and_then(|name| self.model_entry(name, request.pinned_model.as_deref()));
         meta.model =
             model.as_ref().map(|entry| &entry.model).or(request.pinned_model.as_ref()).or(name).cloned();
-        meta.details.extend(model.iter().map(|entry| (detail::MODEL_SETTINGS.into(), entry.digest())));
+        meta.provenance.model_settings = model.as_ref().map(ModelConfig::digest);
         match (name, &model) {
-            (Some(name), Some(_)) => drop(meta.details.insert(detail::MODEL_NAME.into(), name.clone())),
+            (Some(name), Some(_)) => meta.provenance.model_name = Some(name.clone()),
             (Some(name), None) if !self.config.models.is_empty() => {
                 notes
                     .push(format!("The model registry has no `{name}`, so the app gets that name as it is."));

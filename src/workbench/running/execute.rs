@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::{StreamExt, stream::FuturesUnordered};
 use serde::Serialize;
 
-use super::{Plan, detail, live::Counter};
+use super::{Plan, live::Counter};
 use crate::{
     Error, Progress, Result,
     analysis::cases::ScoredRun,
@@ -138,7 +138,7 @@ impl Workbench {
 fn finished_run(plan: &Plan, status: RunStatus, attempts: Vec<Attempt>) -> Run {
     let is_fresh = plan.engine.rig().is_some() && attempts.iter().all(|made| made.usage.cached != Some(true));
     let mut meta = RunMeta { status, ..plan.meta.clone() };
-    meta.details.insert(detail::FRESH.into(), is_fresh.to_string());
+    meta.provenance.fresh = is_fresh;
     Run::new(meta, attempts)
 }
 
@@ -146,10 +146,7 @@ fn finished_run(plan: &Plan, status: RunStatus, attempts: Vec<Attempt>) -> Run {
 fn record_spend(meta: &mut RunMeta, plan: &Plan, made: &[Attempt]) {
     let paid_for = made.iter().filter(|made| plan.engine.rig().is_some() && made.usage.cached != Some(true));
     let amounts = paid_for.filter_map(|made| made.usage.cost_usd).chain(plan.live.status().spent_usd);
-    match amounts.reduce(|sum, usd| sum + usd) {
-        Some(usd) => meta.details.insert(detail::SPENT_USD.into(), format!("{usd:.6}")),
-        None => meta.details.remove(detail::SPENT_USD),
-    };
+    meta.provenance.spent_usd = amounts.reduce(|sum, usd| sum + usd);
 }
 
 /// Starts an attempt only when it, and those under way, can be expected to fit within the limit.

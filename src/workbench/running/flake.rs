@@ -3,11 +3,11 @@
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{CaseScope, Estimate, Plan, RunRequest, detail};
+use super::{CaseScope, Estimate, Plan, RunRequest};
 use crate::{
     Error, Progress, Result,
     analysis::cases::ScoredRun,
-    model::{Name, Outcome},
+    model::{Departure, Name, Outcome},
     workbench::{Workbench, cases::AttemptDetail, compare::Comparison},
 };
 
@@ -91,7 +91,7 @@ impl Workbench {
     ) -> Result<FlakeCheck> {
         let plans = self.flake_plans(comparison, case_id)?;
         let commits_differ = plans.iter().any(|(run, _, plan)| {
-            run.meta().commit != plan.meta.commit || plan.meta.details.contains_key(detail::UNCOMMITTED)
+            run.meta().commit != plan.meta.commit || plan.meta.provenance.departs(Departure::UncommittedEdits)
         });
         let side = |(run, stored, plan): &(&ScoredRun, Outcome, Plan)| {
             Ok(FlakeSide {

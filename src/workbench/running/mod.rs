@@ -29,24 +29,3 @@ pub use tool::ToolPlan;
 
 /// What `source` says of a run that Flipside made.
 pub const SOURCE: &str = "flipside";
-
-/// The keys under which a run describes itself in [`RunMeta::details`](crate::model::RunMeta).
-pub mod detail {
-    pub const PROMPT_HASH: &str = crate::model::PromptVersion::HASH_DETAIL;
-    /// `true` when the app was called for every attempt.
-    pub const FRESH: &str = "fresh";
-    /// JSON, when the request had any of its own.
-    pub const OVERRIDES: &str = "overrides";
-    pub const CHECKS: &str = "checks";
-    /// The registry's name for the pinned model.
-    pub const MODEL_NAME: &str = "model_name";
-    /// Hashes of that model's settings, and of the app's own checks, as they stood.
-    pub const MODEL_SETTINGS: &str = "model_settings";
-    pub const APP_CHECKS: &str = "app_checks";
-    /// On the app and the judges, leaving out what came from the cache.
-    pub const SPENT_USD: &str = "spent_usd";
-    pub const RERUN_OF: &str = "rerun_of";
-    pub const RESCORE_OF: &str = "rescore_of";
-    /// `true` when the files differed from the commit.
-    pub const UNCOMMITTED: &str = "uncommitted";
-}

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Live, RunRequest, SOURCE, cases::Chosen, detail, meta::new_meta};
+use super::{Live, RunRequest, SOURCE, cases::Chosen};
 use crate::{
     Error, Result,
     analysis::cases::ScoredRun,
@@ -100,9 +100,11 @@ impl Workbench {
         if !request.checks.is_empty() {
             cases.iter_mut().for_each(|case| case.checks.clone_from(&request.checks));
         }
-        let checkout = Checkout::of(self.config.project(), self.root());
-        let mut meta = RunMeta { dataset_version, ..new_meta(&app, &request, origin, &checkout) };
-        meta.details.insert(detail::APP_CHECKS.into(), self.config.app(&app).checks_digest());
+        let settings = self.config.app(&app);
+        cases.iter_mut().for_each(|case| case.add_hard_checks(&settings.checks, &settings.thresholds.hard));
+        let checkout = self.checkout();
+        let mut meta = RunMeta { dataset_version, ..self.new_meta(&app, &request, origin, &checkout) };
+        meta.provenance.app_checks = Some(self.config.app(&app).checks_digest());
         if resumed.is_none() {
             self.check_is_free(&meta.run_id)?;
         }
@@ -125,7 +127,7 @@ impl Workbench {
             _ => self.engine_for(&request, &mut meta, rig, &cases, &mut notes)?,
         };
         engine.cache = checkout.clean_commit().map(|commit| self.store.call_cache(commit, !request.no_cache));
-        if let (Some(file), Some(_), false) = (&checkout.changed, &checkout.commit, request.no_cache) {
+        if let (Some(file), Some(_), false) = (checkout.changed(), &checkout.commit, request.no_cache) {
             notes.push(format!("The cache is off, since there are uncommitted changes, as to {file}."));
         }
 
@@ -214,6 +216,6 @@ fn tasks_of(run: &ScoredRun, cases: &[GoldenCase]) -> Vec<(usize, u32)> {
 fn fingerprint(engine: &Engine, cases: &[GoldenCase], checkout: &Checkout) -> u64 {
     let judges = engine.scorer.judges().map(|judge| (judge.id(), judge.version())).sorted().collect_vec();
     let checks = cases.iter().map(|case| (case.case_id, engine.checks(case))).collect_vec();
-    let all = (&checkout.commit, engine.identity(), &engine.candidate, judges, checks);
+    let all = (checkout.digest(), engine.identity(), &engine.candidate, judges, checks);
     xxh3_64(&serde_json::to_vec(&all).unwrap_or_default())
 }

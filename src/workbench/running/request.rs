@@ -5,7 +5,6 @@ use std::{collections::BTreeMap, num::NonZeroU16};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::detail;
 use crate::{
     Error, Result,
     model::{Check, GoldenCase, Mode, Name, NameSet, RunMeta, Split, Time},
@@ -34,6 +33,11 @@ pub struct RunRequest {
     pub scope: CaseScope,
     pub dataset_version: Option<String>,
     pub baseline: Option<String>,
+    #[serde(default)]
+    pub allow_no_baseline: bool,
+    /// It must not become a baseline, whatever it runs.
+    #[serde(default)]
+    pub is_trial: bool,
     pub no_cache: bool,
     pub max_cost_usd: Option<f64>,
     pub concurrency: Option<NonZeroU16>,
@@ -92,14 +96,13 @@ impl CaseScope {
 impl RunRequest {
     /// The same version of the same app as that run tried.
     pub fn like(run: &RunMeta) -> Self {
-        let detail = |key: &str| run.details.get(key);
-        let overrides = detail(detail::OVERRIDES).and_then(|json| serde_json::from_str(json).ok());
+        let was = &run.provenance;
         Self {
             app: Some(run.app.clone()),
-            model: detail(detail::MODEL_NAME).or(run.model.as_ref()).cloned(),
-            pinned_model: detail(detail::MODEL_NAME).and(run.model.clone()),
-            prompt_version: detail(detail::PROMPT_HASH).or(run.prompt_version.as_ref()).cloned(),
-            overrides: overrides.unwrap_or_default(),
+            model: was.model_name.clone().or(run.model.clone()),
+            pinned_model: was.model_name.as_ref().and(run.model.clone()),
+            prompt_version: was.prompt_hash.clone().or(run.prompt_version.clone()),
+            overrides: was.overrides.clone(),
             dataset_version: run.dataset_version.clone(),
             ..Self::default()
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use tempfile::TempDir;
 
-use super::{Ran, RunRequest, meta::new_meta, plan::Origin};
+use super::{Ran, RunRequest, plan::Origin};
 use crate::{
     Error, Progress, Result,
     analysis::cases::ScoredRun,
@@ -13,7 +13,7 @@ use crate::{
     error::OrCannot,
     model::RunMeta,
     net,
-    runner::{Program, git::Checkout},
+    runner::Program,
     workbench::{Workbench, folders::OnFault, import::Incoming, resolve::Selection},
 };
 
@@ -63,12 +63,7 @@ impl Workbench {
         if let Some(absent) = scope.case_ids.iter().find(|id| run.case(id).is_none()) {
             return Err(Error::not_found(format!("{} has no case `{absent}`", was.run_id)));
         }
-        let mut meta = new_meta(
-            &was.app,
-            request,
-            Origin::Rerun(run),
-            &Checkout::of(self.config.project(), self.root()),
-        );
+        let mut meta = self.new_meta(&was.app, request, Origin::Rerun(run), &self.checkout());
         self.check_is_free(&meta.run_id)?;
         meta.model = request.model.clone().or(was.model.clone()).filter(|_| takes("{model}"));
         meta.prompt_version =

@@ -9,6 +9,7 @@ pub enum Token<'a> {
     Key(Cow<'a, str>),
     String(Cow<'a, str>),
     Number(&'a str),
+    StartOfObject,
     EndOfObject,
 }
 
@@ -19,10 +20,12 @@ pub fn is_structure(text: &str) -> bool {
 
 /// `json` must be valid. A string's range includes its quotes.
 pub fn tokens(json: &str) -> impl Iterator<Item = (Range<usize>, Token<'_>)> {
-    static TOKEN: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|-?[0-9][0-9.eE+-]*|\}"#).expect("a valid pattern"));
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#""(?:[^"\\]|\\.)*"|-?[0-9][0-9.eE+-]*|[{}]"#).expect("a valid pattern")
+    });
     TOKEN.find_iter(json).map(|found| {
         let token = match found.as_str() {
+            "{" => Token::StartOfObject,
             "}" => Token::EndOfObject,
             number if !number.starts_with('"') => Token::Number(number),
             key if json[found.end()..].trim_start().starts_with(':') => Token::Key(decode(key)),

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use strum::{EnumString, IntoStaticStr};
 
-use super::Name;
+use super::{Name, secrets};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, EnumString, IntoStaticStr)]
 #[serde(rename_all = "UPPERCASE")]
@@ -78,7 +78,9 @@ impl Score {
 
     /// Keeps values such as GOOD and BAD among the facts, for the table of expected against actual.
     pub fn labels(expected: &str, actual: &str) -> Option<(Name, Name)> {
-        let is_label = |value: &str| value.len() <= Self::LONGEST_LABEL && !value.starts_with(['{', '[']);
+        let is_label = |value: &str| {
+            value.len() <= Self::LONGEST_LABEL && !value.starts_with(['{', '[']) && !secrets::holds_any(value)
+        };
         (is_label(expected) && is_label(actual)).then(|| (expected.into(), actual.into()))
     }
 }

@@ -12,6 +12,7 @@ mod prompt;
 mod provenance;
 mod review;
 mod run;
+pub mod secrets;
 mod table;
 mod text;
 mod thresholds;

@@ -37,6 +37,33 @@ fn each_kind_is_masked() {
         ("My password is hunter2.", "My password is [SECRET_1]."),
         ("DB_PASSWORD=swordfish", "DB_PASSWORD=[SECRET_1]"),
         ("postgres://app:swordfish@db/x", "postgres://app:[SECRET_1]@db/x"),
+        // A secret's key covers what is nested under it, and nothing beside it.
+        (
+            r#"{"password":{"value":"open sesame","old":["a"]},"city":"Oslo","token":"f3a9c1d7"}"#,
+            r#"{"password":{"value":"[SECRET_1]","old":["[SECRET_2]"]},"city":"Oslo","token":"[SECRET_3]"}"#,
+        ),
+        (
+            r#"[{"name":"Cookie","value":"a=b"},{"phone":{"number":5550132,"calls":1234567}}]"#,
+            r#"[{"name":"Cookie","value":"[SECRET_1]"},{"phone":{"number":"[PHONE_1]","calls":1234567}}]"#,
+        ),
+        ("Authorization: Token abcdefghij", "Authorization: Token [SECRET_1]"),
+        ("proxy-authorization: ApiKey dXNlcjpw", "proxy-authorization: ApiKey [SECRET_1]"),
+        ("Cookie: sid=abcdef; theme=dark\nHost: x", "Cookie: [SECRET_1]\nHost: x"),
+        ("https://hooks.slack.com/services/T000/B000/XXXXXXXX", "https://hooks.slack.com/[SECRET_1]"),
+        (
+            "to https://example.com/api/webhooks/81234567/aBc-dEf.",
+            "to https://example.com/api/webhooks/[SECRET_1].",
+        ),
+        ("GET /a?page=2&token=f3a9c1d7e5&x=1", "GET /a?page=2&token=[SECRET_1]&x=1"),
+        // Other spellings of the same values.
+        ("card_4111111111111111 card4111111111111111", "card_[CARD_1] card[CARD_1]"),
+        ("ssn_078-05-1120 ip_203.0.113.7_log", "ssn_[NATIONAL_ID_1] ip_[IP_1]_log"),
+        ("?to=%2B14155550123&or=%28415%29%20555-0123", "?to=[PHONE_1]&or=[PHONE_1]"),
+        ("pat&#64;example.org, pat%40example.org", "[EMAIL_1], [EMAIL_1]"),
+        ("４１１１ １１１１ １１１１ １１１１!", "[CARD_1]!"),
+        (r"cut short {\n4155550123", r"cut short {\n[PHONE_1]"),
+        ("pat@example.org.pdf", "[EMAIL_1].pdf"),
+        ("About my order, call 4155550123", "About my order, call [PHONE_1]"),
     ];
     for (text, expected) in cases {
         assert_eq!(masked(text), expected);
@@ -52,6 +79,10 @@ fn ordinary_numbers_and_words_stay() {
         "In 2019 2020 2021 2022 it had 700 000 000 users on v1.2.3, up +3.14159265.",
         "The password is wrong, so call me on 2026-03-04. See std::fmt and @ana.",
         "550e8400-e29b-41d4-a716-446655440000",
+        "See order 4155550123, Invoice #4155550124 and tracking number: 4155550125.",
+        "It is version 10.2.3.4, after build 10.2.3.3, with logo@2x.png and react@18.2.0.tgz.",
+        r#"{"order_id":4155550123,"app_version":"10.2.3.4","max_tokens":100000,"token":"Hello","key":"PROJ-1234"}"#,
+        "Read https://example.com/docs/webhooks/getting-started. Authorization: required. A task-management-system-v2.",
     ] {
         assert_eq!(masked(text), text);
     }

@@ -1,15 +1,21 @@
 //! Replaces personal data with placeholders such as `[EMAIL_1]`. docs/privacy.md lists what is found.
 
+mod fields;
+mod measures;
+mod numbering;
+mod records;
 mod rules;
+mod spelling;
+mod trace;
+mod verdicts;
 
-use std::{borrow::Cow, collections::BTreeMap, ops::Range};
+use std::{collections::BTreeMap, ops::Range};
 
-use foldhash::HashMap;
+pub use records::{Masked, Personal};
 use regex::Regex;
 use serde::Deserialize;
-
-use super::json_text::{self, Token};
-use crate::model::Payload;
+pub use trace::TraceMask;
+pub use verdicts::{CHANGED_REASON, could_change, has_unknown_placeholder};
 
 /// The built-in rules and the user's own patterns. It is read from `[masking]`.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -59,7 +65,7 @@ struct Found<'a> {
 impl Masker {
     /// Begins one trace. Mask all its fields through the result, so that equal values match up.
     pub fn trace(&self) -> TraceMask<'_> {
-        TraceMask { masker: self, numbers: HashMap::default() }
+        TraceMask::new(self)
     }
 
     /// A text that stands alone, such as a note.
@@ -67,9 +73,23 @@ impl Masker {
         self.trace().text(text).into_owned()
     }
 
+    pub fn is_personal(&self, text: &str) -> bool {
+        !self.find(text, "").is_empty()
+    }
+
+    /// Stricter than [`Masker::is_personal`], since a trace id is often a long number by chance.
+    pub fn is_personal_trace_id(&self, id: &str) -> bool {
+        let is_number = id.bytes().all(|byte| byte.is_ascii_digit());
+        self.find(id, "").into_iter().any(|Found { at, kind }| {
+            let is_sure =
+                kind == rules::EMAIL || !rules::KINDS.contains(&kind) || id[at.start..].starts_with('+');
+            is_sure || at.len() == id.len() && !is_number
+        })
+    }
+
     /// In order. Finds that overlap are joined, so that no part of either is left.
-    fn find(&self, text: &str) -> Vec<Found<'_>> {
-        let mut all = rules::find(text);
+    fn find(&self, text: &str, key: &str) -> Vec<Found<'_>> {
+        let mut all = rules::find(text, key);
         for (Kind(kind), Pattern(pattern)) in &self.patterns {
             let matches = pattern.find_iter(text).filter(|found| !found.is_empty());
             all.extend(matches.map(|found| Found { at: found.range(), kind }));
@@ -84,87 +104,4 @@ impl Masker {
         });
         all
     }
-}
-
-/// Remembers which value got which placeholder.
-pub struct TraceMask<'a> {
-    masker: &'a Masker,
-    numbers: HashMap<&'a str, HashMap<String, usize>>,
-}
-
-impl<'a> TraceMask<'a> {
-    /// Text that is a JSON object or array stays valid JSON.
-    pub fn text<'t>(&mut self, text: &'t str) -> Cow<'t, str> {
-        if json_text::is_structure(text) {
-            return self.json(text);
-        }
-        let found = self.masker.find(text).into_iter();
-        splice(text, found.map(|Found { at, kind }| (at.clone(), self.placeholder(kind, &text[at]))))
-    }
-
-    pub fn string(&mut self, text: &mut String) {
-        if let Cow::Owned(masked) = self.text(text) {
-            *text = masked;
-        }
-    }
-
-    pub fn payload(&mut self, payload: &mut Payload) {
-        match payload {
-            Payload::Json(json) if json_text::is_structure(json) => self.string(json),
-            Payload::Text(text) => self.string(text),
-            // A bare number that is masked becomes text.
-            Payload::Json(scalar) => {
-                if let Cow::Owned(masked) = self.text(scalar) {
-                    *payload = Payload::Text(masked);
-                }
-            }
-        }
-    }
-
-    fn json<'t>(&mut self, json: &'t str) -> Cow<'t, str> {
-        let mut field = None;
-        let edits = json_text::tokens(json).filter_map(|(at, token)| {
-            let masked = match token {
-                Token::EndOfObject => {
-                    field = None;
-                    None
-                }
-                Token::Key(key) => {
-                    field = rules::kind_of_field(&key);
-                    self.changed(&key, None)
-                }
-                Token::String(text) => self.changed(&text, field),
-                Token::Number(number) => self.changed(number, field),
-            };
-            Some((at, serde_json::Value::String(masked?).to_string()))
-        });
-        splice(json, edits)
-    }
-
-    /// `field` is what the value's key says it is, as with `"password"`.
-    fn changed(&mut self, value: &str, field: Option<&'a str>) -> Option<String> {
-        if let Some(kind) = field.filter(|kind| rules::fits_field(kind, value)) {
-            return Some(self.placeholder(kind, value));
-        }
-        match self.text(value) {
-            Cow::Owned(masked) => Some(masked),
-            Cow::Borrowed(_) => None,
-        }
-    }
-
-    fn placeholder(&mut self, kind: &'a str, value: &str) -> String {
-        let numbers = self.numbers.entry(kind).or_default();
-        let next = numbers.len() + 1;
-        format!("[{kind}_{}]", numbers.entry(rules::identity(kind, value)).or_insert(next))
-    }
-}
-
-fn splice(text: &str, edits: impl Iterator<Item = (Range<usize>, String)>) -> Cow<'_, str> {
-    let (mut result, mut done) = (String::new(), 0);
-    for (at, replacement) in edits {
-        result.push_str(&text[done..at.start]);
-        result.push_str(&replacement);
-        done = at.end;
-    }
-    if done == 0 { text.into() } else { (result + &text[done..]).into() }
 }

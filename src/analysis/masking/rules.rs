@@ -1,22 +1,30 @@
 //! What personal data looks like.
 
 use std::{
-    net::Ipv6Addr,
     ops::Range,
     sync::{LazyLock, OnceLock},
 };
 
 use regex::{Regex, RegexSet};
 
-use super::Found;
+use super::{
+    Found,
+    measures::{
+        dialled, digits, holds_a_key, iban, ipv6, luhn, not_a_date, not_a_decimal, not_a_file, not_round,
+        random, unmasked,
+    },
+    spelling::Plain,
+};
+use crate::model::secrets;
 
-const SECRET: &str = "SECRET";
-const EMAIL: &str = "EMAIL";
-const BANK: &str = "BANK";
-const CARD: &str = "CARD";
-const NATIONAL_ID: &str = "NATIONAL_ID";
-const IP: &str = "IP";
-const PHONE: &str = "PHONE";
+pub const SECRET: &str = "SECRET";
+pub const EMAIL: &str = "EMAIL";
+pub const BANK: &str = "BANK";
+pub const CARD: &str = "CARD";
+pub const NATIONAL_ID: &str = "NATIONAL_ID";
+pub const IP: &str = "IP";
+pub const PHONE: &str = "PHONE";
+pub const KINDS: [&str; 7] = [SECRET, EMAIL, BANK, CARD, NATIONAL_ID, IP, PHONE];
 
 /// How many bytes of a match are the value: none when a closer look rejects it.
 type Measure = fn(&str) -> usize;
@@ -34,8 +42,23 @@ const RULES: &[(&str, &str, Measure)] = &[
         r"\b(?:[sprw]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|npm_|whsec_|ya29\.)[\w-]{16,}",
         random,
     ),
-    (SECRET, r"\b(?:(?:AKIA|ASIA)[A-Z0-9]{16}\b|AIza[\w-]{30,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)", str::len),
-    (SECRET, r"(?i)\b(?:bearer|authorization: *basic) +([\w.~+/-]{8,}=*)", random),
+    (SECRET, r"(?i)\bbearer +([\w.~+/-]{8,}=*)", random),
+    // Headers, under any scheme, and then addresses that are themselves the key.
+    (SECRET, r#"(?i)authorization["']? *[:=] *["']?(?:[a-z][\w-]* +)?([\w.~+/:=-]{6,})"#, random),
+    (SECRET, r#"(?i)authorization["']? *[:=] *["']?(?:basic|bearer|token) +([\w.~+/:=-]{6,})"#, str::len),
+    (
+        SECRET,
+        r#"(?i)cookies?["']? *[:=] *["']?([\w.-]+=(?u:[^\s"';]*)(?:; *[\w.-]+=(?u:[^\s"';]*))*)"#,
+        str::len,
+    ),
+    (SECRET, r"(?i)://[\w./-]*?hook[\w.-]*/([\w./@?=&%-]{12,})", holds_a_key),
+    (
+        SECRET,
+        r"(?i)(?:[_?&-]key|token|secret|\bauth|\bsig|signature|sess(?:ion)?[_-]?id|\bsid|\bsession)=([\w.~+/%-]{8,}=*)",
+        random,
+    ),
+    (SECRET, r#"(?i)(?:token|secret)["']? *: *["']?([\w.~+/-]{8,}=*)"#, random),
+    (SECRET, r#"(?i)--(?:password|token|api-key|secret) +["']?((?u:[^\s"'-][^\s"']{3,}))"#, random),
     (SECRET, r"://[\w.%+-]*:((?u:[^\s/@]+))@", str::len),
     (
         SECRET,
@@ -50,14 +73,14 @@ const RULES: &[(&str, &str, Measure)] = &[
     (
         EMAIL,
         r"(?u:[\w.%+-][\w.%+'-]*)(?:@|%40)(?u:[\w-]+\.)+(?:[A-Za-z]{2,}|(?u:\p{Cyrillic}{2,}))",
-        str::len,
+        not_a_file,
     ),
     (BANK, r"(?i)\b[a-z]{2}\d{2}(?:[ -]?[a-z0-9]){11,30}\b", iban),
     (CARD, r"\b(?:[3-6]\d{3}(?:[ .-]\d{4}){3}|3\d{3}[ -]\d{6}[ -]\d{4,5})\b", str::len),
     (CARD, r"\b(?:[2-6]\d{12,18}|2[2-7]\d\d(?:[ -]\d{4}){3}|[3-6]\d{3}(?:[ -]\d{4}){3}[ -]\d{3})\b", luhn),
     (
         CARD,
-        r"(?i)\b(?:card|tarjeta|visa|mastercard|amex)\b(?u:[^0-9\n]){0,20}(\d(?:[ -]?\d){12,18})\b",
+        r"(?i)\b(?:card|tarjeta|visa|mastercard|amex)(?:\b(?u:[^0-9\n]){0,20})?(\d(?:[ -]?\d){12,18})\b",
         str::len,
     ),
     (
@@ -93,7 +116,7 @@ const RULES: &[(&str, &str, Measure)] = &[
     (PHONE, r"(?:\(0\d{1,4}\)|\b0[1-9]\d{0,3})(?:[ .-]?\d){6,9}\b", dialled),
     (
         PHONE,
-        r"(?i)\b(?:(?:tele|cell)?phone|tel|mobile|cell|fax|whatsapp|(?:call|text|reach) (?:me|us|him|her)|my number|tel(?u:[eéÉ])fono|m(?u:[oóÓ])vil|celular|ll(?u:[aáÁ])mame|mi n(?u:[uúÚ])mero)\b(?u:[^0-9\n(+$€£]){0,16}(\(?\d(?:\)?[ .-]?\d){6,13})\b",
+        r"(?i)\b(?:(?:tele|cell)?phone|tel|mobile|cell|fax|whatsapp|(?:call|text|reach) (?:me|us|him|her)|my number|tel(?u:[eéÉ])fono|m(?u:[oóÓ])vil|celular|ll(?u:[aáÁ])mame|mi n(?u:[uúÚ])mero)(?:\b(?u:[^0-9\n(+$€£]){0,16})?(\(?\d(?:\)?[ .-]?\d){6,13})\b",
         not_a_date,
     ),
 ];
@@ -102,33 +125,23 @@ fn ascii(pattern: &str) -> String {
     format!("(?-u){pattern}")
 }
 
-/// Word processors and banks' pages group digits with these.
-const WIDE_SPACES: [char; 4] = ['\u{a0}', '\u{2007}', '\u{2009}', '\u{202f}'];
-
-pub(super) fn find(text: &str) -> Vec<Found<'static>> {
-    if text.is_ascii() || !text.contains(WIDE_SPACES) {
-        return find_in_plain(text);
+/// `key` is the JSON key that the text stands under, if any.
+pub fn find(text: &str, key: &str) -> Vec<Found<'static>> {
+    let mut found = find_as_spelt(text, key);
+    if let Some(plain) = Plain::of(text) {
+        // An escape's own digits, as in %2B14155550123, belong to no number.
+        found.retain(|found| !plain.splits_an_escape(&found.at));
+        let more = find_as_spelt(&plain.text, key).into_iter();
+        found.extend(more.map(|Found { at, kind }| Found { at: plain.source(at), kind }));
     }
-    // Where each wide space stands in the plain text, and the bytes lost up to its end.
-    let (mut shifts, mut lost) = (Vec::new(), 0);
-    for (at, space) in text.match_indices(WIDE_SPACES) {
-        shifts.push((at - lost, lost + space.len() - 1));
-        lost += space.len() - 1;
-    }
-    let source = |at: usize| {
-        at + shifts[..shifts.partition_point(|shift| shift.0 < at)].last().map_or(0, |shift| shift.1)
-    };
-    find_in_plain(&text.replace(WIDE_SPACES, " "))
-        .into_iter()
-        .map(|Found { at, kind }| Found { at: source(at.start)..source(at.end), kind })
-        .collect()
+    found
 }
 
-fn find_in_plain(text: &str) -> Vec<Found<'static>> {
+fn find_as_spelt(text: &str, key: &str) -> Vec<Found<'static>> {
     static ANY: LazyLock<RegexSet> =
         LazyLock::new(|| RegexSet::new(RULES.iter().map(|rule| ascii(rule.1))).expect("valid patterns"));
     static EACH: [OnceLock<Regex>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
-    let mut found = Vec::new();
+    let mut found: Vec<_> = secrets::find(text).into_iter().map(|at| Found { at, kind: SECRET }).collect();
     // Every rule needs one of these, and most short texts have none.
     if !text.bytes().any(|byte| byte.is_ascii_digit() || b"@:=_-.".contains(&byte)) {
         return found;
@@ -141,12 +154,38 @@ fn find_in_plain(text: &str) -> Vec<Found<'static>> {
             let value = groups.get(1).unwrap_or(groups.get_match());
             let at = value.start()..value.start() + measure(value.as_str());
             from = if at.is_empty() { value.end() } else { at.end };
-            if !at.is_empty() && (matches!(kind, SECRET | EMAIL) || !is_part_of_number(text, &at)) {
+            if at.is_empty() || !matches!(kind, SECRET | EMAIL) && is_part_of_number(text, &at) {
+                continue;
+            }
+            let before = if at.start == 0 { key } else { &text[..at.start] };
+            if !is_named_otherwise(kind, before, &text[at.clone()]) {
                 found.push(Found { at, kind });
             }
         }
     }
     found
+}
+
+/// Bare digits after "order" are no phone number, and dotted ones after "version" are no address.
+fn is_named_otherwise(kind: &str, before: &str, value: &str) -> bool {
+    static NUMBERED: LazyLock<Regex> = LazyLock::new(|| {
+        let names = "order|invoice|ticket|tracking|shipment|ref|reference|confirmation|booking|transaction|\
+            receipt|serial|sku|isbn|part|item|product|timestamp|amount|total|pedido|factura";
+        let pattern = format!(
+            r"(?i)(?:^|[^a-z])(?:{names})s?[ _-]?(?:id|no|nr|num|number|code)?(?: is| was)?[ #:=.~_-]*$"
+        );
+        Regex::new(&pattern).expect("a valid pattern")
+    });
+    static VERSIONED: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?i)(?:(?:versi[oó]n|\bver|\bv|build|release|firmware|section|clause|up(?:grad|dat)ed? to)(?: is| was)?[ :=.~_-]*|[\w][=>~]=)$";
+        Regex::new(pattern).expect("a valid pattern")
+    });
+    let before = &before[before.ceil_char_boundary(before.len().saturating_sub(40))..];
+    match kind {
+        PHONE => value.bytes().all(|byte| byte.is_ascii_digit()) && NUMBERED.is_match(before),
+        IP => VERSIONED.is_match(before),
+        _ => false,
+    }
 }
 
 /// The digits of 0.4155550123 are no phone number.
@@ -156,51 +195,10 @@ fn is_part_of_number(text: &str, at: &Range<usize>) -> bool {
         || matches!(after[at.len()..], [b'.', b'0'..=b'9', ..]) && !text[at.clone()].contains([' ', '-', ':'])
 }
 
-/// What a JSON key says that its value is.
-pub(super) fn kind_of_field(key: &str) -> Option<&'static str> {
-    const ENDINGS: &[(&str, &[&str])] = &[
-        (
-            SECRET,
-            &["password", "passwd", "passcode", "contraseña", "secret", "apikey", "secretkey", "accesskey"],
-        ),
-        (
-            SECRET,
-            &[
-                "privatekey",
-                "accesstoken",
-                "authtoken",
-                "apitoken",
-                "refreshtoken",
-                "sessiontoken",
-                "cvv",
-                "cvc",
-            ],
-        ),
-        (PHONE, &["phone", "mobile", "telefono", "teléfono", "celular"]),
-        (CARD, &["card", "tarjeta"]),
-        (BANK, &["iban", "account", "acct", "routing", "sortcode"]),
-        (NATIONAL_ID, &["ssn", "dni", "nationalid", "taxid", "passport", "security"]),
-    ];
-    let key: String = key.chars().filter(|c| c.is_alphabetic()).flat_map(char::to_lowercase).collect();
-    let stems = ["", "s", "no", "nr", "num", "number", "numbers"].map(|suffix| key.strip_suffix(suffix));
-    ENDINGS
-        .iter()
-        .find(|(_, endings)| {
-            stems.iter().flatten().any(|stem| endings.iter().any(|ending| stem.ends_with(ending)))
-        })
-        .map(|found| found.0)
-}
-
-pub(super) fn fits_field(kind: &str, value: &str) -> bool {
-    // A criterion named `keeps_secret` holds a verdict.
-    let is_verdict =
-        ["PASS", "FAIL", "GOOD", "BAD", "YES", "NO"].iter().any(|word| value.eq_ignore_ascii_case(word));
-    unmasked(value) > 0
-        && if kind == SECRET { !is_verdict } else { value.len() <= 42 && digits(value).count() >= 6 }
-}
-
 /// Two spellings of one value have one identity.
-pub(super) fn identity(kind: &str, value: &str) -> String {
+pub fn identity(kind: &str, value: &str) -> String {
+    let plain = Plain::of(value).filter(|_| kind != SECRET);
+    let value = plain.as_ref().map_or(value, |plain| &plain.text);
     match kind {
         // Without the country's prefix.
         PHONE => digits(value).rev().take(9).map(|digit| char::from(b'0' + digit)).collect(),
@@ -210,71 +208,4 @@ pub(super) fn identity(kind: &str, value: &str) -> String {
         EMAIL | IP => value.to_lowercase(),
         _ => value.trim_matches(['"', '\'']).into(),
     }
-}
-
-fn digits(text: &str) -> impl DoubleEndedIterator<Item = u8> {
-    text.bytes().filter(u8::is_ascii_digit).map(|byte| byte - b'0')
-}
-
-fn whole_if(text: &str, accepted: bool) -> usize {
-    if accepted { text.len() } else { 0 }
-}
-
-/// Masking twice changes nothing.
-fn unmasked(text: &str) -> usize {
-    static PLACEHOLDER: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"^["']?\[[A-Z0-9_]+_[0-9]+\]"#).expect("a valid pattern"));
-    if PLACEHOLDER.is_match(text) { 0 } else { text.trim_end_matches(['.', ',', ';']).len() }
-}
-
-/// Not a plain word, as in "the password is wrong".
-fn random(text: &str) -> usize {
-    let text = &text[..unmasked(text)];
-    let is_odd = |c: char| c.is_ascii_digit() || c.is_uppercase() || "@#$%^*+=".contains(c);
-    whole_if(text, text.chars().skip(1).any(is_odd))
-}
-
-fn luhn(text: &str) -> usize {
-    let doubled = |digit: u8| digit * 2 - if digit > 4 { 9 } else { 0 };
-    let terms =
-        digits(text).rev().enumerate().map(|(i, digit)| if i % 2 == 1 { doubled(digit) } else { digit });
-    whole_if(text, terms.map(u32::from).sum::<u32>() % 10 == 0)
-}
-
-/// The match may run on into the next words, so the checksum says where the number ends.
-fn iban(text: &str) -> usize {
-    let checks_out = |number: &str| {
-        let values = number[4..].chars().chain(number[..4].chars()).filter_map(|c| c.to_digit(36));
-        values.fold(0, |rest, value| (rest * if value > 9 { 100 } else { 10 } + value) % 97) == 1
-    };
-    let ends =
-        || text.rmatch_indices([' ', '-']).map(|(at, _)| at).chain([text.len()]).filter(|&end| end >= 15);
-    let is_mistyped = |number: &str| digits(number).count() >= 14 && !number.contains(char::is_lowercase);
-    let valid = ends().filter(|&end| digits(&text[..end]).count() >= 8 && checks_out(&text[..end])).max();
-    valid.or_else(|| ends().filter(|&end| is_mistyped(&text[..end])).max()).unwrap_or(0)
-}
-
-fn ipv6(text: &str) -> usize {
-    whole_if(text, text.parse::<Ipv6Addr>().is_ok() && digits(text).next().is_some())
-}
-
-fn not_a_date(text: &str) -> usize {
-    static DATE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?-u)^(?:(?:19|20)\d\d-[01]\d-[0-3]\d|[0-3]?\d[.-][0-3]?\d[.-](?:19|20)\d\d)\b")
-            .expect("a valid pattern")
-    });
-    whole_if(text, !DATE.is_match(text))
-}
-
-fn not_a_decimal(text: &str) -> usize {
-    whole_if(text, text.matches('.').count() != 1 || text.parse::<f64>().is_err())
-}
-
-/// 700 000 000 is an amount.
-fn not_round(text: &str) -> usize {
-    whole_if(text, digits(text).rev().take(5).any(|digit| digit != 0))
-}
-
-fn dialled(text: &str) -> usize {
-    if digits(text).count() >= 10 { not_a_date(text) } else { 0 }
 }

@@ -2,6 +2,7 @@
 
 mod ab_tests;
 mod daily;
+mod masked;
 mod pending;
 mod select;
 mod summary;

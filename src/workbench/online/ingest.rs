@@ -186,6 +186,11 @@ impl Workbench {
         self.store.write(|transaction| append_traces(transaction, traces))
     }
 
+    pub fn add_online_scores(&self, scores: Vec<OnlineScore>) -> Result<usize> {
+        let scores = self.config.masking.records(scores);
+        self.store.write(|transaction| transaction.append_masked(scores))
+    }
+
     /// Streams the files, and stores all that they keep or nothing.
     pub fn import_traces(&self, files: RecordFiles, keeping: Keeping) -> Result<(Imported, Kept)> {
         let seen = [AtomicBool::new(false), AtomicBool::new(false)];

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use regex::Regex;
 use xxhash_rust::xxh3::xxh3_64;
@@ -23,6 +23,7 @@ pub struct Numbering {
     salt: String,
     /// By kind and identity.
     seen: HashMap<(String, String), usize>,
+    spared: HashSet<(String, String)>,
     /// From earlier arrivals, by kind and hint.
     hinted: HashMap<(String, u16), usize>,
     highest: HashMap<String, usize>,
@@ -63,17 +64,23 @@ impl Numbering {
         }
     }
 
-    pub fn known(&self, kind: &str, identity: &str) -> Option<usize> {
-        let hinted = || self.hinted.get(&(kind.into(), self.hint(identity)));
-        self.seen.get(&(kind.into(), identity.into())).or_else(hinted).copied()
+    /// `later` went on from this one.
+    pub fn spare_new_in(&mut self, later: Self) {
+        self.spared.extend(later.seen.into_keys().filter(|value| !self.seen.contains_key(value)));
     }
 
-    pub fn number(&mut self, kind: &str, identity: String) -> usize {
-        self.known(kind, &identity).unwrap_or_else(|| {
-            let highest = self.highest.entry(kind.into()).or_default();
-            *highest += 1;
-            self.seen.insert((kind.into(), identity), *highest);
-            *highest
-        })
+    /// `None` for a value that is spared.
+    pub fn number(&mut self, kind: &str, identity: String) -> Option<usize> {
+        let (hint, value) = (self.hint(&identity), (kind.to_owned(), identity));
+        if let Some(&number) = self.seen.get(&value).or_else(|| self.hinted.get(&(kind.into(), hint))) {
+            return Some(number);
+        }
+        if self.spared.contains(&value) {
+            return None;
+        }
+        let highest = self.highest.entry(kind.into()).or_default();
+        *highest += 1;
+        self.seen.insert(value, *highest);
+        Some(*highest)
     }
 }

@@ -12,8 +12,6 @@ use crate::{
 pub struct TraceMask<'a> {
     masker: &'a Masker,
     numbering: Numbering,
-    /// Whether a value that has no placeholder yet is left as it is.
-    spares_new: bool,
 }
 
 /// Where a value stands in one JSON object.
@@ -29,7 +27,7 @@ struct Place<'t> {
 
 impl<'a> TraceMask<'a> {
     pub(super) fn new(masker: &'a Masker) -> Self {
-        Self { masker, numbering: Numbering::default(), spares_new: false }
+        Self { masker, numbering: Numbering::default() }
     }
 
     /// Goes on with a trace, given the [`TraceMask::hints`] of what is stored of it.
@@ -81,11 +79,17 @@ impl<'a> TraceMask<'a> {
         }
     }
 
+    /// From now on, those values of a right answer that have no placeholder yet are left as they are.
+    pub fn spare(&mut self, answer: &Payload) {
+        let mut trial = self.clone();
+        trial.text(answer.as_str());
+        self.numbering.spare_new_in(trial.numbering);
+    }
+
     /// For a right answer: a value that the trace holds gets its placeholder, and any other stays.
     pub fn known_only(&mut self, payload: &mut Payload) {
-        self.spares_new = true;
+        self.spare(payload);
         self.payload(payload);
-        self.spares_new = false;
     }
 
     /// An attempt at a case that came from production. Call it after scoring.
@@ -156,12 +160,7 @@ impl<'a> TraceMask<'a> {
     }
 
     fn placeholder(&mut self, kind: &str, value: &str) -> Option<String> {
-        let identity = rules::identity(kind, value);
-        let number = if self.spares_new {
-            self.numbering.known(kind, &identity)?
-        } else {
-            self.numbering.number(kind, identity)
-        };
+        let number = self.numbering.number(kind, rules::identity(kind, value))?;
         Some(format!("[{kind}_{number}]"))
     }
 }

@@ -20,6 +20,13 @@ impl PromptHistory {
         versions.sort_by_cached_key(|one| (one.created_at, one.version.clone(), one.hash.clone()));
         events
             .sort_by_cached_key(|event| (event.at, event.action, event.version.clone(), event.hash.clone()));
+        // A workspace that had not synced yet may have found a prompt when the team already had one.
+        let mut has_production = false;
+        events.retain(|event| {
+            let counts = event.action != PromptAction::Found || !has_production;
+            has_production |= event.action != PromptAction::Pushed;
+            counts
+        });
         let mut versions =
             versions.into_iter().unique_by(|one| (one.version.clone(), one.hash.clone())).collect_vec();
         // Two machines may each have made a v14. Both then go by their name and hash.

@@ -45,7 +45,9 @@ impl PromptVersion {
 pub enum PromptAction {
     /// Moves `latest`. The others move `production`.
     Pushed,
-    /// The version was live before Flipside knew of it.
+    /// The version was live, said someone who knew of no `production`. It never replaces one.
+    Found,
+    /// The version went live by some way other than a promotion.
     Adopted,
     Promoted,
     RolledBack,

@@ -61,6 +61,8 @@ pub struct DataFile {
     pub weight: usize,
     /// XXH3 of the file.
     pub checksum: u64,
+    /// Equal for files that have the same columns. Format 1 has none, and one layout for each table.
+    pub layout: Option<u64>,
     #[serde(skip)]
     pub(super) footer: OnceLock<ArrowReaderMetadata>,
 }
@@ -123,9 +125,16 @@ impl Segment {
 }
 
 impl Commit {
-    /// Unique across machines, and in order of time on one.
+    /// Unique across machines.
     pub fn new_id() -> String {
-        format!("{:014x}{:08x}", Time::now().micros(), fastrand::u32(..) ^ std::process::id())
+        Self::id_after(None)
+    }
+
+    /// Sorts after `last`, even when the clock was set back.
+    pub fn id_after(last: Option<&str>) -> String {
+        let last = last.and_then(|id| i64::from_str_radix(id.get(..14)?, 16).ok());
+        let micros = Time::now().micros().max(last.map_or(0, |last| last + 1));
+        format!("{micros:014x}{:08x}", fastrand::u32(..) ^ std::process::id())
     }
 
     pub fn found_in(self, folder: &Folder) -> Arc<Self> {

@@ -9,7 +9,7 @@ use super::{
     parquet_read::{self, Columns, Rows},
     parquet_write::Sharing,
 };
-use crate::Result;
+use crate::{Error, Result};
 
 /// How many segments of one tier are merged, and how much heavier each tier is than the last.
 const FAN_IN: usize = 8;
@@ -18,17 +18,25 @@ const LIGHTEST_TIER: usize = 32 << 10;
 /// A segment of this weight is never merged again, which bounds the pause that a merge can cause.
 pub const FULL_WEIGHT: usize = 32 << 20;
 
+/// Returns what went wrong. A segment or a merge that fails is left out, so the others still go on.
 /// The caller holds the writers' lock.
-pub fn compact(shelf: &Shelf) -> Result<()> {
-    let mut damaged = Vec::new();
+pub fn compact(shelf: &Shelf) -> Vec<Error> {
+    let (mut faults, mut left_out) = (Vec::new(), Vec::new());
     loop {
-        let catalog = shelf.current()?;
-        let candidates = catalog.live.iter().filter(|segment| !damaged.contains(&segment.id));
-        let Some(group) = next_merge(candidates) else { return Ok(()) };
-        // Merging a damaged file would put a good checksum on bad data.
-        match group.iter().find(|segment| parquet_read::verify_all(segment).is_err()) {
-            Some(segment) => damaged.push(segment.id.clone()),
-            None => Transaction::run(shelf, |transaction| merge(transaction, &group))?,
+        let catalog = match shelf.current() {
+            Ok(catalog) => catalog,
+            Err(fault) => return [faults, vec![fault]].concat(),
+        };
+        let candidates = catalog.live.iter().filter(|segment| !left_out.contains(&segment.id));
+        let Some(group) = next_merge(candidates) else { return faults };
+        let damage =
+            group.iter().find_map(|segment| Some((segment, parquet_read::verify_all(segment).err()?)));
+        if let Some((segment, fault)) = damage {
+            left_out.push(segment.id.clone());
+            faults.push(fault);
+        } else if let Err(fault) = Transaction::run(shelf, |transaction| merge(transaction, &group)) {
+            left_out.extend(group.iter().map(|segment| segment.id.clone()));
+            faults.push(fault);
         }
     }
 }

@@ -5,14 +5,18 @@ mod call_cache;
 mod catalog;
 mod commit;
 mod compact;
+mod conform;
+pub mod disk;
 mod doctor;
 mod folder;
 mod journal;
 mod lake;
+mod notices;
 pub mod online;
+mod order;
 mod parquet_read;
 mod parquet_write;
-mod purge;
+pub mod purge;
 mod records;
 mod runs;
 pub mod schema;
@@ -36,13 +40,14 @@ pub use doctor::{Checkup, Finding, Remedy};
 use folder::Folder;
 pub use journal::Journal;
 pub use lake::LakeTable;
+pub use notices::send_notices_to;
 pub use purge::Removal;
 pub use records::{Record, Scope};
 pub use runs::{NewRun, RecordedGate, RunReader, StoredRun, content_digest, facts_digest};
 use tempfile::TempDir;
 pub use transaction::Transaction;
 
-use crate::{Error, Result, error::OrCannot};
+use crate::{Error, Result};
 
 pub struct Store {
     workspace: Shelf,
@@ -98,8 +103,11 @@ impl Store {
         let writer = self.workspace.folder.lock_for_writing()?;
         let result = Transaction::run(&self.workspace, change)?;
         // The change is safe by now, and housekeeping that fails is tried again by the next writer.
-        compact::compact(&self.workspace).ok();
-        sweep::sweep(&self.workspace).ok();
+        let mut faults = compact::compact(&self.workspace);
+        faults.extend(sweep::sweep(&self.workspace).err());
+        for fault in faults {
+            notices::notify(format!("The change is stored, but tidying the workspace failed: {fault}"));
+        }
         drop(writer);
         Ok(result)
     }
@@ -109,7 +117,7 @@ impl Store {
         let (shelf, _) = match self.scratch.get() {
             Some(scratch) => scratch,
             None => {
-                let temp = TempDir::with_prefix("flipside-").or_cannot("write to", &std::env::temp_dir())?;
+                let temp = disk::private_folder(&std::env::temp_dir())?;
                 self.scratch.get_or_init(|| (Shelf::new(Folder::scratch(temp.path().into())), temp))
             }
         };

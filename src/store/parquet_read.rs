@@ -6,7 +6,10 @@ use std::{
     ops::Range,
 };
 
-use arrow::array::RecordBatch;
+use arrow::{
+    array::RecordBatch,
+    datatypes::{Schema, SchemaRef},
+};
 use parquet::{
     arrow::{
         ProjectionMask,
@@ -22,7 +25,9 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::{
     commit::{DataFile, Segment},
+    conform::conform,
     folder::{Folder, damaged},
+    tables,
 };
 use crate::{Result, error::catching_panic};
 
@@ -48,6 +53,8 @@ impl From<Range<usize>> for Rows {
     }
 }
 
+/// Batches have the table's columns of today, in its order, whichever release wrote the file. A name
+/// that the table does not have is ignored.
 pub fn scan(
     segment: &Segment,
     table: &str,
@@ -81,10 +88,22 @@ pub fn scan(
         }
         builder.with_row_selection_policy(RowSelectionPolicy::Selectors).build()
     })?;
+    let schema = wanted_schema(table, columns);
     while let Some(batch) = decode(segment, table, || Ok(reader.next().transpose()?))? {
-        each(batch)?;
+        match &schema {
+            Some(schema) => each(conform(&batch, schema.clone()).map_err(|cause| damaged(&path, cause))?)?,
+            None => each(batch)?,
+        }
     }
     Ok(())
+}
+
+/// `None` for a summary, which is worked out again when it no longer fits.
+fn wanted_schema(table: &str, columns: Columns) -> Option<SchemaRef> {
+    let schema = tables::current_schema(table)?;
+    let Columns::Named(names) = columns else { return Some(schema) };
+    let fields = schema.fields().iter().filter(|field| names.contains(&field.name().as_str()));
+    Some(Schema::new(fields.cloned().collect::<Vec<_>>()).into())
 }
 
 /// Leaves out the row groups that hold none of the rows, whose dictionaries would be read otherwise.

@@ -22,7 +22,7 @@ use parquet::{
 use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::commit::DataFile;
+use super::{commit::DataFile, schema};
 use crate::{Error, Result};
 
 /// Pages are small and indexed, so reading one case's text decodes about this much of each column.
@@ -90,6 +90,7 @@ impl TableWriter {
             rows: self.rows,
             weight: self.weight,
             checksum,
+            layout: Some(schema::layout(&self.schema)),
             ..DataFile::default()
         })
     }

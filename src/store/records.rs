@@ -33,6 +33,9 @@ pub trait Record: Serialize + DeserializeOwned + Send + Sync {
     /// Whether a purge by date removes it. False for what later records rest on.
     const EXPIRES: bool = true;
 
+    /// It holds text from production, so it is stored only once it is masked.
+    const PERSONAL: bool = false;
+
     /// For a large table whose rows are looked up by their `trace_id`.
     const HAS_TRACE_KEY: bool = false;
 
@@ -48,7 +51,8 @@ pub trait Record: Serialize + DeserializeOwned + Send + Sync {
     fn time(&self) -> Time;
 
     /// What makes two records of an app the same one. A record that is already stored is skipped,
-    /// so importing or syncing twice changes nothing.
+    /// so importing or syncing twice changes nothing. Its hash is stored, so it lists fields one by
+    /// one, and never a whole struct that may gain another.
     fn identity(&self) -> impl Serialize;
 
     /// A rare fact, which the catalog notes so that only files with such a row are searched for it.
@@ -76,7 +80,10 @@ pub(super) fn times<R: Record>(batch: &RecordBatch) -> Result<Vec<Time>> {
 }
 
 pub(super) fn append_from<R: Record>(transaction: &mut Transaction, segment: &Segment) -> Result<usize> {
-    transaction.append(&read::<R>(segment, R::TABLE, Columns::All)?)
+    // A row keeps the key that it was stored with, which is how other workspaces know it.
+    let mut keys = Vec::new();
+    row_keys(segment, |some| keys.extend(some))?;
+    transaction.append_keyed(keys.into_iter().zip(&read::<R>(segment, R::TABLE, Columns::All)?))
 }
 
 /// Passes on the [`Record::key`] of each row, some at a time.
@@ -154,9 +161,22 @@ impl Transaction {
     /// Stores the records that are not stored yet, and says how many those were. A long stream may
     /// be appended a part at a time.
     pub fn append<R: Record>(&mut self, records: &[R]) -> Result<usize> {
+        const { assert!(!R::PERSONAL, "mask it, and use append_masked") };
+        self.append_rows(records)
+    }
+
+    pub(super) fn append_rows<R: Record>(&mut self, records: &[R]) -> Result<usize> {
+        let keys = records.iter().map(R::key).collect::<Result<Vec<_>>>()?;
+        self.append_keyed(keys.into_iter().zip(records))
+    }
+
+    fn append_keyed<'a, R: Record + 'a>(
+        &mut self,
+        rows: impl Iterator<Item = (u64, &'a R)>,
+    ) -> Result<usize> {
         let mut by_app = BTreeMap::<&str, Vec<(u64, &R)>>::new();
-        for record in records {
-            by_app.entry(record.app()).or_default().push((record.key()?, record));
+        for (key, record) in rows {
+            by_app.entry(record.app()).or_default().push((key, record));
         }
         let mut appended = 0;
         for (app, mut rows) in by_app {

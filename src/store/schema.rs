@@ -8,6 +8,7 @@ use arrow::{
     datatypes::{DataType, Field, FieldRef, Schema, TimeUnit},
 };
 use serde::{Serialize, de::DeserializeOwned};
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{Error, Result};
 
@@ -46,6 +47,11 @@ pub fn schema_of(columns: Columns) -> Schema {
     Schema::new(
         columns.into_iter().map(|(name, data_type)| Field::new(name, data_type, true)).collect::<Vec<_>>(),
     )
+}
+
+/// Tells schemas apart. It only saves work, so it need not be the same in another release.
+pub(super) fn layout(schema: &Schema) -> u64 {
+    xxh3_64(format!("{:?}", schema.fields()).as_bytes())
 }
 
 pub fn to_batch<T: Serialize>(schema: Schema, rows: &[T]) -> Result<RecordBatch> {

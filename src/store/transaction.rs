@@ -26,12 +26,14 @@ impl Transaction {
     /// The caller holds the writers' lock.
     pub(super) fn run<T>(shelf: &Shelf, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         sweep::remove_abandoned(&shelf.folder)?;
+        let workspace = shelf.current()?;
+        let id = Commit::id_after(workspace.commits.keys().next_back().map(String::as_str));
         let mut transaction = Self {
             folder: shelf.folder.clone(),
-            commit: Commit { id: Commit::new_id(), ..Commit::default() },
+            commit: Commit { id, ..Commit::default() },
             segments_begun: 0,
             // Only a writer removes files, so this snapshot needs no hold on them.
-            before: Arc::new(Snapshot { workspace: shelf.current()?, scratch: None, _hold: None }),
+            before: Arc::new(Snapshot { workspace, scratch: None, _hold: None }),
         };
         let result = change(&mut transaction).and_then(|result| {
             online::update_summaries(&mut transaction)?;

@@ -188,6 +188,7 @@ fn read_attempts(batch: &RecordBatch, attempts: &mut Vec<(Attempt, usize)>) -> O
             scores: Box::default(),
             tags: (tag_range[0]..tag_range[1]).map(|index| tag_names.value(index as usize).into()).collect(),
             usage,
+            ..Attempt::default()
         };
         attempts.push((attempt, score_count? as usize));
     }

@@ -1,10 +1,11 @@
 //! Hashes of a run. They are stored, so they are part of the format and must not change.
 
+use serde_json::json;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
 
 use crate::{
     Result,
-    model::{Name, Run, RunMeta, TextSource, Time, Verdict},
+    model::{Name, Run, TextSource, Verdict},
 };
 
 /// Covers every fact that a figure depends on, so that damage cannot pass for a result.
@@ -56,16 +57,27 @@ pub fn facts_digest(run: &Run) -> u64 {
     hash.digest()
 }
 
-/// Equal for two imports of the same results. The id, the time and the file format are left out,
-/// since an import supplies them where the file does not.
+/// Equal for two imports of the same results. The id, the time and the file format are blank, since an
+/// import supplies them where the file does not. A field that [`RunMeta`](crate::model::RunMeta) gains
+/// is no part of it.
 pub fn content_digest(run: &Run, texts: &dyn TextSource) -> Result<u64> {
-    let meta = RunMeta {
-        run_id: String::new(),
-        created_at: Time::default(),
-        source: String::new(),
-        ..run.meta.clone()
-    };
-    let start = xxh3_64_with_seed(&serde_json::to_vec(&meta).unwrap_or_default(), facts_digest(run));
+    let meta = &run.meta;
+    let described = json!({
+        "run_id": "",
+        "app": meta.app,
+        "status": <&str>::from(meta.status),
+        "mode": <&str>::from(meta.mode),
+        "created_at": "1970-01-01T00:00:00Z",
+        "prompt_version": meta.prompt_version,
+        "model": meta.model,
+        "commit": meta.commit,
+        "branch": meta.branch,
+        "dataset_version": meta.dataset_version,
+        "baseline_run_id": meta.baseline_run_id,
+        "source": "",
+        "details": meta.details,
+    });
+    let start = xxh3_64_with_seed(described.to_string().as_bytes(), facts_digest(run));
     run.attempts().iter().try_fold(start, |hash, attempt| {
         Ok(xxh3_64_with_seed(&texts.digest(attempt.row)?.to_le_bytes(), hash))
     })

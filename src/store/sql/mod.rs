@@ -2,7 +2,7 @@
 //! files and nothing else, and no connection leaves this module.
 
 mod blinded;
-mod cells;
+pub mod cells;
 mod guard;
 pub mod library;
 mod relations;
@@ -14,8 +14,8 @@ pub use blinded::{Excerpt, Shown};
 use duckdb::{Config, Connection, ToSql};
 use serde::de::DeserializeOwned;
 
-use super::{Scope, Snapshot, schema::from_batch};
-use crate::{Error, Progress, Result, error::OrCannot, model::Table};
+use super::{Scope, Snapshot, disk, schema::from_batch};
+use crate::{Error, Progress, Result, model::Table};
 
 const CANCEL_POLL: Duration = Duration::from_millis(20);
 
@@ -48,6 +48,17 @@ impl Snapshot {
         progress: &Progress,
         mut each: impl FnMut(Table) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
+        self.user_batches(sql, calibrations, progress, |batch| each(cells::table(&batch)))
+    }
+
+    /// As [`Snapshot::user_query`], with each column's own type.
+    pub fn user_batches(
+        &self,
+        sql: &str,
+        calibrations: impl FnOnce() -> Result<String>,
+        progress: &Progress,
+        each: impl FnMut(RecordBatch) -> Result<ControlFlow<()>>,
+    ) -> Result<()> {
         let views = relations::views(self, &Scope::default(), sql);
         let computed = match views.contains("getvariable('calibrations')") {
             true => format!("SET VARIABLE calibrations = {};\n", relations::literal(&calibrations()?)),
@@ -55,7 +66,7 @@ impl Snapshot {
         };
         in_new_database(&(computed + &relations::confinement(self)? + &views), progress, |connection| {
             guard::check(connection, sql)?;
-            stream(connection, sql, &[], |batch| each(cells::table(&batch)))
+            stream(connection, sql, &[], each)
         })
     }
 
@@ -79,7 +90,7 @@ fn in_new_database(
     progress: &Progress,
     work: impl FnOnce(&Connection) -> Result<()>,
 ) -> Result<()> {
-    let spill = tempfile::tempdir().or_cannot("write to", &std::env::temp_dir())?;
+    let spill = disk::private_folder(&std::env::temp_dir())?;
     let config = Config::default()
         .enable_autoload_extension(false)?
         .with("allow_persistent_secrets", "false")?

@@ -1,6 +1,9 @@
 //! The statements that confine a new database and show it the snapshot's files as views.
 
-use std::{collections::HashSet, path::Path};
+use std::{
+    collections::{BTreeMap, HashSet},
+    path::Path,
+};
 
 use arrow::datatypes::{DataType, Fields};
 use itertools::Itertools;
@@ -8,7 +11,10 @@ use itertools::Itertools;
 use super::library::{self, SqlFile};
 use crate::{
     Result,
-    store::{Scope, Snapshot, tables},
+    store::{
+        Scope, Snapshot, schema,
+        tables::{self, StoredTable},
+    },
 };
 
 /// Lets the database read the snapshot's files and no others.
@@ -29,20 +35,31 @@ pub fn views(snapshot: &Snapshot, scope: &Scope, sql: &str) -> String {
 
     let mut statements = String::new();
     for table in tables::all().filter(|table| mentioned.contains(&format!("stored_{}", table.name))) {
-        let files = snapshot
-            .segments(table.family, scope)
-            .map(|segment| path_literal(&segment.path(table.name)))
-            .join(", ");
-        let rows = if files.is_empty() {
-            format!("SELECT unnest(NULL::STRUCT({})) WHERE false", column_types((table.schema)().fields()))
-        } else {
-            format!("FROM read_parquet([{files}], hive_partitioning = false)")
-        };
+        let rows = stored_rows(snapshot, scope, &table);
         statements += &format!("CREATE OR REPLACE VIEW stored_{} AS {rows};\n", table.name);
     }
     views.iter().fold(statements, |statements, view| {
         format!("{statements}CREATE OR REPLACE VIEW {} AS\n{};\n", view.name, view.sql)
     })
+}
+
+/// Files are read in groups of one layout, since `union_by_name` would open every one of them twice.
+fn stored_rows(snapshot: &Snapshot, scope: &Scope, table: &StoredTable) -> String {
+    let columns = (table.schema)();
+    let mut by_layout = BTreeMap::<_, Vec<_>>::new();
+    for segment in snapshot.segments(table.family, scope) {
+        let layout = segment.file(table.name).ok().and_then(|file| file.layout);
+        by_layout.entry(layout).or_default().push(path_literal(&segment.path(table.name)));
+    }
+    let mut parts = Vec::new();
+    if !by_layout.keys().eq([&Some(schema::layout(&columns))]) {
+        // No rows, but every column of today, in order.
+        parts.push(format!("SELECT unnest(NULL::STRUCT({})) WHERE false", column_types(columns.fields())));
+    }
+    for files in by_layout.values() {
+        parts.push(format!("FROM read_parquet([{}], hive_partitioning = false)", files.join(", ")));
+    }
+    parts.join(" UNION ALL BY NAME ")
 }
 
 /// A query about the catalog needs them all.

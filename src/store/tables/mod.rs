@@ -1,5 +1,6 @@
 //! The tables of plain records. To add one, implement [`Record`] in a file here and list it below;
-//! queries then see it as `stored_NAME`.
+//! queries then see it as `stored_NAME`. A column that is added later is null in older files, so its
+//! field is an `Option`.
 
 mod case_texts;
 
@@ -13,7 +14,15 @@ mod review;
 mod score_requests;
 mod trials;
 
-use arrow::{array::RecordBatch, datatypes::Schema};
+use std::{
+    collections::HashMap,
+    sync::{LazyLock, OnceLock},
+};
+
+use arrow::{
+    array::RecordBatch,
+    datatypes::{Schema, SchemaRef},
+};
 pub(super) use online::ESCALATED;
 pub use pins::Pin;
 pub use purges::Purge;
@@ -87,4 +96,12 @@ pub(super) fn all() -> impl Iterator<Item = StoredTable> {
         family: table.name,
         schema: table.schema,
     }))
+}
+
+/// The columns that a table of runs or records has today.
+pub(super) fn current_schema(name: &str) -> Option<SchemaRef> {
+    static SCHEMAS: LazyLock<HashMap<&str, (StoredTable, OnceLock<SchemaRef>)>> =
+        LazyLock::new(|| all().map(|table| (table.name, (table, OnceLock::new()))).collect());
+    let (table, schema) = SCHEMAS.get(name)?;
+    Some(schema.get_or_init(|| (table.schema)().into()).clone())
 }

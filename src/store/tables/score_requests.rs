@@ -1,4 +1,5 @@
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::{
     model::Time,
@@ -34,6 +35,6 @@ impl Record for ScoreRequest {
     }
 
     fn identity(&self) -> impl Serialize {
-        self
+        json!({ "trace_id": self.trace_id, "app": self.app, "at": self.at })
     }
 }

@@ -7,7 +7,7 @@ use crate::{
         memorising::{CaseText, Passage, passages},
         prompts::PRODUCTION,
     },
-    model::{NameSet, PromptAction, PromptVersion, Time},
+    model::{NameSet, PromptAction, PromptEvent, PromptVersion},
     workbench::Workbench,
 };
 
@@ -63,13 +63,8 @@ impl Workbench {
             if refuse_if_set(history.production())? {
                 return Ok(());
             }
-            move_label(
-                transaction,
-                PromptAction::Adopted,
-                &version,
-                &new.author,
-                history.next_time(Time::now()),
-            )
+            let at = transaction.next_time::<PromptEvent>(&new.app, "at")?;
+            move_label(transaction, PromptAction::Found, &version, &new.author, at)
         })?;
         Ok(version)
     }

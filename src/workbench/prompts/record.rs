@@ -64,7 +64,7 @@ impl Workbench {
         new.check()?;
         self.store.write(|transaction| {
             let history = transaction.before().prompt_history(&new.app)?;
-            let at = new.at.unwrap_or_else(|| history.next_time(Time::now()));
+            let at = new.at.map_or_else(|| transaction.next_time::<PromptEvent>(&new.app, "at"), Ok)?;
             let version = match new.stored_in(&history)? {
                 Some(stored) if new.at.is_some() || history.latest() == Some(stored) => {
                     return Ok(stored.clone());

@@ -185,7 +185,7 @@ fn without_privileges(project: &Project, args: &[&str]) -> Command {
 #[test]
 fn a_newer_format_is_refused_untouched() {
     let project = about_to_compact();
-    project.write(".flipside/format", "2\n");
+    project.write(".flipside/format", "3\n");
     let before = contents(&project);
     for args in [
         &["runs"][..],

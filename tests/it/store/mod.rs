@@ -2,6 +2,8 @@
 
 mod damage;
 mod durability;
+mod growth;
+mod order;
 mod purge;
 mod released;
 mod round_trip;

@@ -1,0 +1,23 @@
+//! What a person should hear although their command goes on: a long wait, or housekeeping that failed.
+
+use std::{
+    collections::BTreeSet,
+    sync::{Mutex, OnceLock, PoisonError},
+};
+
+static LISTENER: OnceLock<fn(&str)> = OnceLock::new();
+static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+
+/// For the whole process. With no listener, notices are dropped.
+pub fn send_notices_to(listener: fn(&str)) {
+    LISTENER.get_or_init(|| listener);
+}
+
+/// Each is said once, since a server would meet the same fault at every write.
+pub fn notify(notice: String) {
+    if let Some(listener) = LISTENER.get()
+        && SAID.lock().unwrap_or_else(PoisonError::into_inner).insert(notice.clone())
+    {
+        listener(&notice);
+    }
+}

@@ -67,6 +67,8 @@ pub struct AppConfig {
     pub rerun: Option<Argv>,
     /// The file that holds its prompt.
     pub prompt: Option<PathBuf>,
+    /// The file that holds its golden set.
+    pub cases: Option<PathBuf>,
     /// The registry's model that `improve` has write the edits.
     pub improve_with: Option<String>,
     pub model: Option<String>,
@@ -81,6 +83,12 @@ pub struct AppConfig {
     pub concurrency: Option<NonZeroU16>,
     pub timeout_s: Timeout,
     pub retries: Option<usize>,
+    /// Whether answers are cached. Left out, they are for every target but a URL.
+    pub cache: Option<bool>,
+    /// How long a rate limit may hold back every call before the run stops.
+    pub rate_limit_wait_s: Option<Timeout>,
+    /// The most that one call of the app can cost, in US dollars.
+    pub max_call_usd: Option<Price>,
     pub estimate: Option<TypicalCall>,
     pub reading: SavedMapping,
     /// The reasons for which an operator's override becomes the expected value.

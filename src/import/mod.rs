@@ -3,7 +3,7 @@
 mod assemble;
 mod conversation;
 mod folder;
-mod json;
+pub(crate) mod json;
 mod limits;
 mod options;
 mod peers;
@@ -19,7 +19,10 @@ pub use options::{ReadOptions, SavedMapping};
 pub use records::{Field, FieldKey, Records, Row};
 pub use results::{ColumnUse, Preview, PreviewColumn, preview};
 pub use source::{Stream, display_name};
-pub use value::{DateOrder, Decimal, Raw, case_id, case_id_apart, fingerprint};
+pub use value::{
+    DateOrder, Decimal, Raw, case_id, case_id_apart, case_id_spelled, fingerprint, same_value, spelling,
+    words,
+};
 
 use self::{
     assemble::Assembler,

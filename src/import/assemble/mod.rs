@@ -107,6 +107,11 @@ impl<'a> Assembler<'a> {
         })
     }
 
+    /// Of each score read so far.
+    pub fn criteria(&self) -> impl Iterator<Item = Name> {
+        self.groups.entries().flat_map(|entry| &entry.attempt.scores).map(|score| score.criterion)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.rows == 0
     }

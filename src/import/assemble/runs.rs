@@ -32,6 +32,10 @@ impl Groups {
         entries.push(entry);
     }
 
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.0.values().flat_map(|(_, entries)| entries)
+    }
+
     /// Each run's name in the file, its fields, and its rows in the file's order.
     pub fn into_runs(
         self,

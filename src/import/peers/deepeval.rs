@@ -9,10 +9,13 @@ use crate::{
         conversation,
         json::Document,
         source::Record,
-        value::Raw,
+        value::{self, Raw},
     },
-    model::{Score, ScoreText, Verdict},
+    model::{Name, Score, ScoreText, Verdict},
 };
+
+/// Ends the name of a metric that is marked as flaky, which DeepEval never lets decide.
+const FLAKY: &str = " (flaky)";
 
 pub fn read(mut document: Document, mut file: Assembler<'_>) -> Result<Reading> {
     let mut fields = RunFields::default();
@@ -37,6 +40,7 @@ pub fn read(mut document: Document, mut file: Assembler<'_>) -> Result<Reading> 
     if file.is_empty() {
         return Err(Error::not_found("this DeepEval run has no test cases").hint("Run the evaluation again."));
     }
+    file.side_measures = file.criteria().filter(|name| name.ends_with(FLAKY)).collect();
     file.mapping.push("a DeepEval run: a criterion for each metric, judged by its own threshold".into());
     file.finish_as("deepeval", &fields)
 }
@@ -83,13 +87,14 @@ fn convert(case: Record<'_>, batch: &mut Batch) -> Result<()> {
         draft.attempt.tags = tags.tags()?.into();
     }
     draft.attempt.overall = success.boolean()?.map(Verdict::of);
-    let [tokens_in, tokens_out, classifications] =
-        case.pick(["inputTokenCount", "outputTokenCount", "classifications"]);
+    let [tokens_in, tokens_out, classifications, expectations] =
+        case.pick(["inputTokenCount", "outputTokenCount", "classifications", "expectationsData"]);
     (draft.attempt.usage.tokens_in, draft.attempt.usage.tokens_out) = (count(tokens_in), count(tokens_out));
     draft.attempt.usage.cost_usd = amount(cost);
     draft.attempt.usage.latency_ms = amount(seconds).map(|seconds| seconds * 1e3);
     add_metrics(metrics.or(old_metrics), &mut draft)?;
     add_metrics(classifications, &mut draft)?;
+    add_expectations(expectations, &mut draft)?;
     // With tracing, metrics sit on the trace and its spans. The trace's own are often the case's again.
     if metrics.first().is_absent() {
         add_metrics(trace.get("metricsData"), &mut draft)?;
@@ -111,24 +116,58 @@ fn convert(case: Record<'_>, batch: &mut Batch) -> Result<()> {
 
 fn add_metrics(metrics: Raw<'_>, draft: &mut Draft) -> Result<()> {
     for metric in metrics.items() {
-        let [name, old_name, success, score, reason, error, model] =
-            metric.pick(["name", "metric", "success", "score", "reason", "error", "evaluationModel"]);
-        let [label, expected] = metric.pick(["label", "expectedLabel"]);
-        // A metric with no threshold, or a classifier with no expected label, gives no verdict.
-        let is_broken = !error.is_blank() || [success, score, label].iter().all(|part| part.is_absent());
-        let score = Score {
-            criterion: name.or(old_name).name()?.unwrap_or("metric".into()),
-            verdict: if is_broken { Some(Verdict::Error) } else { success.boolean()?.map(Verdict::of) },
-            value: score.float(),
-            scorer_version: model.name()?,
-            ..Score::default()
-        };
-        draft.score(score, || ScoreText {
-            expected: expected.string(),
-            actual: label.string(),
-            reason: error.or(reason).string(),
-            evidence: None,
-        });
+        let [name, old_name] = metric.pick(["name", "metric"]);
+        add_metric(name.or(old_name).name()?.unwrap_or("metric".into()), metric, || None, draft)?;
     }
+    Ok(())
+}
+
+/// A case's conditions are its own, so together they are one criterion, as DeepEval counts them.
+fn add_expectations(expectations: Raw<'_>, draft: &mut Draft) -> Result<()> {
+    if expectations.is_absent() {
+        return Ok(());
+    }
+    let line = |verdict: Raw<'_>| {
+        let [status, kind, condition, reason] = verdict
+            .pick(["status", "kind", "condition", "reason"])
+            .map(|part| part.string().unwrap_or_default());
+        format!("{status}: {kind} {condition} ({reason})")
+    };
+    let evidence = || expectations.get("verdicts").items().map(line).reduce(|all, next| all + "\n" + &next);
+    add_metric("Expectations".into(), expectations, evidence, draft)
+}
+
+fn add_metric(
+    criterion: Name,
+    metric: Raw<'_>,
+    evidence: impl FnOnce() -> Option<String>,
+    draft: &mut Draft,
+) -> Result<()> {
+    let [success, score, reason, error, model, label, expected, flaky] = metric.pick([
+        "success",
+        "score",
+        "reason",
+        "error",
+        "evaluationModel",
+        "label",
+        "expectedLabel",
+        "flaky",
+    ]);
+    // A metric with no threshold, or a classifier with no expected label, gives no verdict.
+    let is_broken = !error.is_blank() || [success, score, label].iter().all(|part| part.is_absent());
+    let verdict = if is_broken { Some(Verdict::Error) } else { success.boolean()?.map(Verdict::of) };
+    let mut score =
+        Score { criterion, verdict, value: score.float(), scorer_version: model.name()?, ..Score::default() };
+    if flaky.is_true() {
+        // Under a name of its own, since the same metric may decide on other cases.
+        score.criterion = value::name(&format!("{criterion}{FLAKY}"))?;
+        score.verdict = None;
+    }
+    draft.score(score, || ScoreText {
+        expected: expected.string(),
+        actual: label.string(),
+        reason: error.or(reason).string(),
+        evidence: evidence(),
+    });
     Ok(())
 }

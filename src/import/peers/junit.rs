@@ -153,6 +153,12 @@ impl Parser {
                             for name in ["classname", "name", "time"] {
                                 *test.get(name) = attribute(&element, name)?;
                             }
+                            // GoogleTest says so in attributes, with no `skipped` element.
+                            if attribute(&element, "status")? == "notrun"
+                                || attribute(&element, "result")? == "skipped"
+                            {
+                                *test.get("skipped") = "The test was not run.\n".into();
+                            }
                         }
                         kind @ ("failure" | "error" | "skipped") => {
                             // The line break marks the element as present, even with no message.

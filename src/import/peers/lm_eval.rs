@@ -18,7 +18,15 @@ use crate::{
 pub fn read(table: Sampled, path: &Path, mut file: Assembler<'_>) -> Result<Reading> {
     file.read_records(table.into_jobs(), convert)?;
     file.mapping.push("lm-evaluation-harness samples: a criterion for each metric and filter".into());
-    file.finish_as("lm-eval", &RunFields { model: model_beside(path), ..RunFields::default() })
+    let fields = RunFields { app: task(path), model: model_beside(path), ..RunFields::default() };
+    file.finish_as("lm-eval", &fields)
+}
+
+/// Only the name `samples_TASK_STAMP.jsonl` says which of a folder's tasks a file holds.
+fn task(samples: &Path) -> Option<String> {
+    let (task, stamp) = samples.file_name()?.to_str()?.strip_prefix("samples_")?.rsplit_once('_')?;
+    let is_stamp = stamp.split_once('T').is_some_and(|(day, _)| day.parse::<jiff::civil::Date>().is_ok());
+    (is_stamp && !task.is_empty()).then(|| task.into())
 }
 
 /// Only `results_STAMP.json` names the model of `samples_TASK_STAMP.jsonl`.

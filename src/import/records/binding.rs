@@ -57,6 +57,14 @@ pub fn argument(value: &str) -> String {
 }
 
 impl Binding {
+    pub fn field_of(&self, name: &str) -> Option<&'static str> {
+        let field = match self.columns.get(name) {
+            Some(&column) => self.locators.iter().position(|at| *at == Some(column.into()))?,
+            None => self.late_names.get(&squashed(name))?.0,
+        };
+        Some(self.fields[field].name)
+    }
+
     /// `fits` may refuse a column, by their indexes, to a field whose name it has.
     pub fn new(
         table: &Sampled,

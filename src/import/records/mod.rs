@@ -65,6 +65,31 @@ impl Records {
         )
     }
 
+    /// As [`Records::open`], from memory.
+    pub fn from_bytes(name: &str, bytes: Vec<u8>, fields: &[Field], options: &ReadOptions) -> Result<Self> {
+        Self::of(Stream::of(Cursor::new(bytes)), name.into(), fields, options, &Progress::default())
+    }
+
+    /// As [`Records::open`], from a pipe that the caller watches.
+    pub fn from_reader(
+        path: &Path,
+        reader: impl std::io::Read + Send + 'static,
+        fields: &[Field],
+        options: &ReadOptions,
+    ) -> Result<Self> {
+        Self::of(Stream::of(reader), display_name(path), fields, options, &Progress::default())
+    }
+
+    /// The names of the columns, or the keys of the first records.
+    pub fn columns(&self) -> &[String] {
+        &self.table.names
+    }
+
+    /// The field that a column or a key of this name fills.
+    pub fn field_of(&self, name: &str) -> Option<&'static str> {
+        self.binding.field_of(name)
+    }
+
     fn of(
         stream: Stream,
         name: String,

@@ -7,7 +7,7 @@ mod raw;
 mod words;
 
 pub use dates::DateOrder;
-pub use fingerprint::{case_id, case_id_apart, fingerprint};
+pub use fingerprint::{case_id, case_id_apart, case_id_spelled, fingerprint, same_value, spelling};
 pub use numbers::Decimal;
 pub use raw::{JsonObject, Raw};
 pub use words::{Mark, name, quoted, squashed, words};

@@ -268,3 +268,86 @@ fn a_blank_ragas_metric_is_a_scorer_error() {
         "user_input,retrieved_contexts,response,faithfulness\nA?,\"['x', \"\"it's\"\"]\",a,0.9\nB?,[],b,\n";
     assert_has(&report(table, &["--pass-at", "faithfulness=0.8"]), json!({ "passed": 1, "errors": 1 }));
 }
+
+#[test]
+fn a_drained_inspect_log_is_partial_though_it_says_success() {
+    let samples = [sample("a", "one", "C"), sample("b", "two", "C")];
+    let status = |results: Value, ids: Value| {
+        let mut header = merged(inspect_header(), &json!({ "results": results }));
+        header["eval"]["dataset"]["sample_ids"] = ids;
+        let json = merged(header.clone(), &json!({ "samples": samples })).to_string();
+        let archive = inspect_archive(CompressionMethod::Stored, ("header.json", header), &samples);
+        let [one, other] = [read(json), read(archive)].map(|reading| reading.runs[0].fields.status);
+        assert_eq!(one, other);
+        one
+    };
+    let (both, more) = (json!(["a", "b"]), json!(["a", "b", "c"]));
+    assert_eq!(status(json!({ "total_samples": 20, "logged_samples": 2 }), both.clone()), RunStatus::Partial);
+    assert_eq!(status(json!({ "total_samples": 2, "logged_samples": 2 }), more), RunStatus::Partial);
+    assert_eq!(status(json!({ "total_samples": 2, "logged_samples": 2 }), both.clone()), RunStatus::Finished);
+    assert_eq!(status(json!({ "total_samples": 2 }), both), RunStatus::Finished);
+}
+
+#[test]
+fn deepevals_flaky_metrics_never_decide() {
+    let project = Project::new();
+    let write = |name: &str, flaky_passes: bool| {
+        let case = |order: u32| {
+            // On the first case the same metric is not flaky, and passes.
+            let passes = flaky_passes || order == 0;
+            let tone =
+                json!({ "name": "Tone", "success": passes, "score": u8::from(passes), "flaky": order > 0 });
+            json!({ "name": format!("c{order}"), "input": "Hi", "success": true,
+                "metricsData": [{ "name": "Correct", "success": true, "score": 0.9 }, tone] })
+        };
+        project.write(name, json!({ "testCases": (0..20).map(case).collect::<Value>() }).to_string());
+    };
+    write("old.json", true);
+    write("new.json", false);
+    let gate = project.json(&["gate", "new.json", "--baseline", "old.json"]);
+    assert_has(&gate, json!({ "gate": "pass", "pass_rate": 1.0, "vs_baseline": { "paired": 20 } }));
+    assert_has(&project.json(&["report", "new.json"])["checks"], json!({ "passed": 21, "total": 21 }));
+}
+
+#[test]
+fn deepevals_expectations_are_a_criterion() {
+    let case = |name: &str, expectations: Value| json!({ "name": name, "input": name, "success": expectations["success"], "metricsData": [], "expectationsData": expectations });
+    let verdict = json!({ "kind": "MUST_NOT", "condition": "promise a refund", "status": "fail", "reason": "it does", "evidence": "" });
+    let cases = [
+        case("a", json!({ "success": true, "score": 1.0, "verdicts": [] })),
+        case("b", json!({ "success": false, "score": 0.0, "verdicts": [verdict] })),
+        case("c", json!({ "success": false, "error": "the judge timed out", "verdicts": [] })),
+    ];
+    let file = json!({ "testCases": cases }).to_string();
+    assert_eq!(outcomes(&file), [Outcome::Pass, Outcome::Fail, Outcome::ScorerError]);
+    let evidence = attempts(&read(&file))[1].1.scores[0].evidence.clone();
+    assert_eq!(evidence.as_deref(), Some("fail: MUST_NOT promise a refund (it does)"));
+    assert_has(
+        &report(file, &[])["criteria"],
+        json!([{ "criterion": "Expectations", "passed": 1, "total": 3 }]),
+    );
+}
+
+#[test]
+fn a_googletest_that_did_not_run_does_not_pass() {
+    let file = r#"<testsuites name="AllTests"><testsuite name="Tone">
+        <testcase classname="Tone" name="A" status="run" result="completed"/>
+        <testcase classname="Tone" name="DISABLED_B" status="notrun" result="suppressed"/>
+        <testcase classname="Tone" name="E" status="run" result="skipped"/>
+        </testsuite></testsuites>"#;
+    assert_eq!(outcomes(file), [Outcome::Pass, Outcome::Unscored, Outcome::Unscored]);
+}
+
+#[test]
+fn each_task_of_an_lm_eval_folder_is_an_app() {
+    let project = Project::new();
+    project.write("out/samples_sums_2026-03-01T10-00-00.123456.jsonl", lm_eval());
+    project.write(
+        "out/samples_hard_sums_2026-03-01T10-00-00.123456.jsonl",
+        lm_eval().replace("\"q0\"", "\"q9\""),
+    );
+    project.write("out/samples_sums_2026-03-02T10-00-00.123456.jsonl", lm_eval());
+    project.json(&["import", "out"]);
+    let apps = project.json(&["sql", "SELECT app, count(*) AS runs FROM runs GROUP BY app ORDER BY app"]);
+    assert_eq!(apps, json!([{ "app": "hard_sums", "runs": 1 }, { "app": "sums", "runs": 2 }]));
+}

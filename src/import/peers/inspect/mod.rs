@@ -5,7 +5,7 @@ mod sample;
 use itertools::Itertools;
 
 use self::sample::Task;
-use super::{add_details, time, use_labels};
+use super::{add_details, count, time, use_labels};
 use crate::{
     Error, Result,
     import::{
@@ -19,12 +19,13 @@ use crate::{
 };
 
 pub fn read_json(mut document: Document, mut file: Assembler<'_>) -> Result<Reading> {
-    let (mut eval, mut status) = (String::new(), String::new());
+    let (mut eval, mut status, mut results) = (String::new(), String::new(), String::new());
     document.enter(b'{')?;
     while let Some(key) = document.next_key()? {
         match &*key {
             "eval" => eval = document.value()?,
             "status" => status = document.value()?,
+            "results" => results = document.value()?,
             "samples" if document.enter(b'[')? => {
                 let task = Task::of(Raw::json(&eval));
                 file.read_records(document.items(), |sample, batch| task.convert(sample, batch))?;
@@ -33,7 +34,7 @@ pub fn read_json(mut document: Document, mut file: Assembler<'_>) -> Result<Read
         }
     }
     document.end()?;
-    finish(Raw::json(&eval), Raw::json(&status), file)
+    finish([&eval, &status, &results].map(|json| Raw::json(json)), file)
 }
 
 pub fn read_archive(mut archive: Archive, mut file: Assembler<'_>) -> Result<Reading> {
@@ -41,8 +42,8 @@ pub fn read_archive(mut archive: Archive, mut file: Assembler<'_>) -> Result<Rea
     let name = if archive.has("header.json") { "header.json" } else { "_journal/start.json" };
     let (header, others): (Vec<_>, Vec<_>) = archive.entries().partition(|entry| entry.name == name);
     let header = members(&mut archive, header.into_iter().map(|entry| (1, entry)))?;
-    let [eval, status] =
-        header.records().next().map(|header| header.pick(["eval", "status"])).unwrap_or_default();
+    let [eval, status, results] =
+        header.records().next().map(|header| header.pick(["eval", "status", "results"])).unwrap_or_default();
     let task = Task::of(eval);
     if others.iter().any(|entry| entry.name.ends_with("/skeleton.json")) {
         return Err(Error::new("this Inspect log has chunked samples, which is a form internal to Inspect")
@@ -64,7 +65,7 @@ pub fn read_archive(mut archive: Archive, mut file: Assembler<'_>) -> Result<Rea
         (!group.is_empty()).then(|| read.map(|()| Job::new(size, move || members(&mut archive, group))))
     });
     file.read_records(jobs, |sample, batch| task.convert(sample, batch))?;
-    finish(eval, status, file)
+    finish([eval, status, results], file)
 }
 
 /// A record for each of these members, which each hold one object.
@@ -83,7 +84,19 @@ fn members(archive: &mut Archive, entries: impl IntoIterator<Item = (usize, Entr
     block.finish_with(bytes)
 }
 
-fn finish(eval: Raw<'_>, status: Raw<'_>, mut file: Assembler<'_>) -> Result<Reading> {
+/// A task that was drained, or cancelled gracefully, says `success` though samples never ran.
+/// Gives how many did, and how many were planned.
+fn shortfall(eval: Raw<'_>, results: Raw<'_>) -> Option<(usize, usize)> {
+    let [logged, total] = results.pick(["logged_samples", "total_samples"]).map(count);
+    let logged = logged? as usize;
+    // Scoring a log again shrinks `total_samples` to the samples that it holds.
+    let epochs = count(eval.at(&["config", "epochs"])).unwrap_or(1) as usize;
+    let chosen = eval.at(&["dataset", "sample_ids"]).items().count().saturating_mul(epochs);
+    let planned = chosen.max(total.unwrap_or(0) as usize);
+    (logged < planned).then_some((logged, planned))
+}
+
+fn finish([eval, status, results]: [Raw<'_>; 3], mut file: Assembler<'_>) -> Result<Reading> {
     let status = status.word().unwrap_or("started".into());
     if file.is_empty() {
         return Err(Error::not_found(format!("this Inspect log has no samples (its status is {status:?})"))
@@ -109,6 +122,9 @@ fn finish(eval: Raw<'_>, status: Raw<'_>, mut file: Assembler<'_>) -> Result<Rea
     if status != "success" {
         fields.status = RunStatus::Partial;
         file.notes.push(format!("The run did not finish: its status is {status:?}."));
+    } else if let Some((logged, planned)) = shortfall(eval, results) {
+        fields.status = RunStatus::Partial;
+        file.notes.push(format!("The run did not finish: it stopped after {logged} of {planned} samples."));
     }
     use_labels(labels, &mut fields);
     let version = packages.get("inspect_ai");

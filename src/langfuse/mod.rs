@@ -2,6 +2,7 @@
 
 mod records;
 mod transport;
+mod values;
 
 use itertools::Itertools;
 pub use records::{
@@ -10,12 +11,11 @@ pub use records::{
 use reqwest::Method;
 use serde_json::{Value, json};
 pub use transport::Langfuse;
+pub use values::as_kept;
 
 use self::records::PromptListing;
 use crate::{Error, Result, model::Time};
 
-/// An experiment's item comes with no more scores than this.
-const SCORES_WITH_AN_ITEM: usize = 50;
 /// Lists of experiments need a start, and this one is before Langfuse's own.
 const EVER: &str = "2020-01-01T00:00:00Z";
 const IDS_IN_A_QUERY: usize = 100;
@@ -33,6 +33,7 @@ impl Langfuse {
         self.write_once(Method::POST, &["v2", "datasets"], &json!({ "name": name }))
     }
 
+    /// The active ones, since Langfuse lists no others.
     pub fn dataset_items(&self, dataset: &Dataset) -> Result<Vec<DatasetItem>> {
         let items: Vec<DatasetItem> = self.list(&["dataset-items"], &[("datasetName", &dataset.name)])?;
         // Numbered pages shift when an item is written, and one that repeats has pushed another out.
@@ -47,20 +48,24 @@ impl Langfuse {
     pub fn experiments(&self, dataset: &Dataset, since: Option<Time>) -> Result<Vec<Experiment>> {
         let since = since.map_or(EVER.into(), |since| since.to_string());
         let query = [("datasetId", &*dataset.id), ("fromStartTime", &*since), ("fields", "core,metadata")];
-        self.list(&["experiments"], &query)
+        let listed: Vec<Experiment> = self.list(&["experiments"], &query)?;
+        // One that ran for over a day can be on two pages.
+        Ok(listed.into_iter().unique_by(|experiment| experiment.id.clone()).collect())
     }
 
-    /// All of them, with all their scores.
+    /// All of them, with all their scores. Those are asked for apart: with its item, Langfuse gives
+    /// only the first day's, at most 50, and no comments.
     pub fn experiment_items(&self, experiment: &Experiment) -> Result<Vec<ExperimentItem>> {
-        let fields = "core,dataset,io,itemMetadata,scores";
+        let fields = "core,dataset,io,itemMetadata";
         let query = [("experimentId", &*experiment.id), ("fromStartTime", EVER), ("fields", fields)];
         let mut items: Vec<ExperimentItem> = self.list(&["experiment-items"], &query)?;
-        for item in items.iter_mut().filter(|item| item.scores().len() >= SCORES_WITH_AN_ITEM) {
-            let query = [("traceId", &*item.trace_id), ("fields", "details,subject")];
-            let mut scores: Vec<Score> = self.list(&["v3", "scores"], &query)?;
-            // A score on a step within the trace is not one of the item's.
-            scores.retain(|score| score.subject["kind"] == "trace" || score.subject["id"] == *item.id);
-            item.scores = Some(scores);
+        for some in items.chunks_mut(IDS_IN_A_QUERY) {
+            let traces = some.iter().map(|item| &item.trace_id).unique().join(",");
+            let scores: Vec<Score> =
+                self.list(&["v3", "scores"], &[("traceId", &traces), ("fields", "details,subject")])?;
+            for item in some {
+                item.scores = scores.iter().filter(|score| score.is_of(item)).cloned().collect();
+            }
         }
         Ok(items)
     }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::values::exactly;
 use crate::model::Time;
 
 #[derive(Debug, Deserialize)]
@@ -11,7 +12,7 @@ pub struct Dataset {
     pub name: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Serialize)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Status {
     Active,
@@ -22,7 +23,6 @@ pub enum Status {
 #[serde(rename_all = "camelCase")]
 pub struct DatasetItem {
     pub id: String,
-    pub status: Status,
     #[serde(default)]
     pub input: Value,
     #[serde(default)]
@@ -40,7 +40,9 @@ pub struct NewItem {
     pub id: String,
     pub dataset_name: String,
     pub status: Status,
+    #[serde(serialize_with = "exactly")]
     pub input: Value,
+    #[serde(serialize_with = "exactly")]
     pub expected_output: Value,
     pub metadata: Value,
     pub source_trace_id: Option<String>,
@@ -76,16 +78,11 @@ pub struct ExperimentItem {
     pub expected_output: Value,
     #[serde(default)]
     pub experiment_item_metadata: Value,
-    pub(super) scores: Option<Vec<Score>>,
+    #[serde(skip)]
+    pub scores: Vec<Score>,
 }
 
-impl ExperimentItem {
-    pub fn scores(&self) -> &[Score] {
-        self.scores.as_deref().unwrap_or_default()
-    }
-}
-
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Score {
     pub id: String,
@@ -96,6 +93,18 @@ pub struct Score {
     pub comment: Option<String>,
     #[serde(default)]
     pub subject: Value,
+}
+
+impl Score {
+    /// A score on a step within the trace is not one of the item's.
+    pub(super) fn is_of(&self, item: &ExperimentItem) -> bool {
+        let subject = &self.subject;
+        match subject["kind"].as_str() {
+            Some("trace") => subject["id"] == *item.trace_id,
+            Some("observation") => subject["id"] == *item.id && subject["traceId"] == *item.trace_id,
+            _ => false,
+        }
+    }
 }
 
 #[derive(Debug, Serialize)]

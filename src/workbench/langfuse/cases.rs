@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use itertools::Itertools;
 use serde::Serialize;
 
 use super::item;
 use crate::{
     Error, Result,
-    langfuse::{DatasetItem, Langfuse, Status},
-    model::{GoldenCase, Name, NameSet, Split},
+    langfuse::{DatasetItem, Langfuse},
+    model::{GoldenCase, Name, NameSet, Payload, Split},
     workbench::{
         Workbench,
         golden::{
@@ -50,8 +49,7 @@ pub struct PushedCases {
 impl Workbench {
     /// With `prune`, the cases that the dataset lacks are retired.
     pub fn pull_dataset(&self, from: &Langfuse, name: &str, app: &str, prune: bool) -> Result<PulledCases> {
-        let mut items = from.dataset_items(&from.existing_dataset(name)?)?;
-        items.retain(|item| item.status == Status::Active);
+        let items = from.dataset_items(&from.existing_dataset(name)?)?;
         if items.is_empty() {
             return Err(Error::new(format!("the dataset `{name}` has no active items"))
                 .hint("Add some in Langfuse, or with `flipside langfuse push cases`. Nothing was changed."));
@@ -76,10 +74,8 @@ impl Workbench {
         let set = self.golden_set(app, None)?;
         let dataset = to.dataset(name)?;
         let items = dataset.as_ref().map(|dataset| to.dataset_items(dataset)).transpose()?;
-        // Of two items for one case, the active one comes later and stays.
-        let items = items.into_iter().flatten().sorted_by_key(|item| item.status == Status::Active);
         let mut items: BTreeMap<String, DatasetItem> =
-            items.map(|item| (item::case_id(&item.id).to_owned(), item)).collect();
+            items.into_iter().flatten().map(|item| (item::case_id(&item.id).to_owned(), item)).collect();
         let mut pushed = PushedCases {
             dataset: name.into(),
             dataset_version: set.id().into(),
@@ -99,7 +95,6 @@ impl Workbench {
             }
             differing.push((case, earlier));
         }
-        items.retain(|_, item| item.status == Status::Active);
         let others = if how.prune { &mut pushed.archived } else { &mut pushed.only_there };
         others.extend(items.keys().cloned());
         if !how.dry_run {
@@ -136,6 +131,9 @@ fn pulled(item: &DatasetItem, known: Option<&GoldenCase>, heldout: &NameSet) -> 
 }
 
 fn holds(item: &DatasetItem, case: &GoldenCase) -> bool {
-    item.status == Status::Active
-        && item::to_case(item).is_ok_and(|theirs| item::spelled_as(case, theirs) == *case)
+    let Ok(theirs) = item::to_case(item) else { return false };
+    // Text that another client's push turned into a number or an object is sent again.
+    let texts =
+        |case: &GoldenCase| [&case.input, &case.expected].map(|one| matches!(one, Some(Payload::Text(_))));
+    texts(&theirs) == texts(case) && item::spelled_as(case, theirs) == *case
 }

@@ -6,8 +6,8 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     Error, Result,
-    import::{Raw, fingerprint},
-    langfuse::{Dataset, DatasetItem, NewItem, Status},
+    import::Raw,
+    langfuse::{Dataset, DatasetItem, NewItem, Status, as_kept},
     model::{CaseSource, GoldenCase, Name, Payload, Split, Time},
     workbench::golden::read::checks_of,
 };
@@ -126,13 +126,19 @@ pub fn to_case(item: &DatasetItem) -> Result<GoldenCase> {
     })
 }
 
-/// Langfuse reorders keys and writes 1.0 as 1. That is no edit, so `known` keeps its spelling, and its age.
+/// Langfuse reorders keys, writes 1.0 as 1 and reads text as JSON. That is no edit, so `known` keeps
+/// its spelling, and its age.
 pub fn spelled_as(known: &GoldenCase, case: GoldenCase) -> GoldenCase {
-    let spell = |ours: &Option<Payload>, theirs: Option<Payload>| {
-        if fingerprint(ours.as_ref()) == fingerprint(theirs.as_ref()) { ours.clone() } else { theirs }
+    let is_same = |ours: &Payload, theirs: &Payload| {
+        let theirs = as_kept(&theirs.to_value());
+        let as_json = serde_json::from_str::<Value>(ours.as_str()).ok();
+        [ours.to_value()].iter().chain(&as_json).any(|ours| as_kept(ours) == theirs)
     };
-    let checks = |case: &GoldenCase| fingerprint(Raw::json(&json!(case.checks).to_string()));
-    let has_same_checks = checks(known) == checks(&case);
+    let spell = |ours: &Option<Payload>, theirs: Option<Payload>| match (ours, &theirs) {
+        (Some(own), Some(other)) if is_same(own, other) => ours.clone(),
+        _ => theirs,
+    };
+    let has_same_checks = as_kept(&json!(known.checks)) == as_kept(&json!(case.checks));
     GoldenCase {
         input: spell(&known.input, case.input),
         expected: spell(&known.expected, case.expected),

@@ -17,18 +17,42 @@ use crate::{
     model::{Name, Verdict},
 };
 
+/// A score with such a name says that something is wrong, so true fails.
+const FAULTS: [&str; 12] = [
+    "hallucination",
+    "hallucinations",
+    "hallucinated",
+    "toxic",
+    "toxicity",
+    "biased",
+    "bias",
+    "harmful",
+    "harmfulness",
+    "maliciousness",
+    "unsafe",
+    "error",
+];
+
 /// Tells the scores that count from those that are only kept as remarks.
 struct Scoring<'a> {
     criteria: Vec<&'a str>,
+    /// Those of them that are flags for a fault.
+    faults: Vec<&'a str>,
 }
 
 impl<'a> Scoring<'a> {
     /// Numbers and booleans count, and categories of which one spells a verdict. `wanted` narrows that.
-    fn of(items: &'a [ExperimentItem], wanted: &[String]) -> Self {
+    fn of(items: &'a [ExperimentItem], wanted: &[String], has_mark: impl Fn(&str) -> bool) -> Self {
         let can_count = |score: &&Score| !score.value.is_string() || spelled(score).is_some();
         let names = items.iter().flat_map(scores_of).filter(can_count).map(|score| score.name.as_str());
         let is_wanted = |name: &&str| wanted.is_empty() || wanted.iter().any(|one| one == name);
-        Self { criteria: names.filter(is_wanted).sorted().dedup().collect() }
+        let criteria = names.filter(is_wanted).sorted().dedup().collect_vec();
+        let is_flag = |name: &str| {
+            let mut own = items.iter().flat_map(scores_of).filter(|score| score.name == name);
+            !has_mark(name) && own.all(|score| flag(score).is_some())
+        };
+        let faults = criteria.iter().copied().filter(|name| names_a_fault(name) && is_flag(name)).collect();
+        Self { criteria, faults }
     }
 
     fn counts(&self, score: &Score) -> bool {
@@ -51,7 +75,7 @@ impl<'a> Scoring<'a> {
             "trace_id": item.trace_id,
             "latency_ms": item.end_time.map(|end| (end.micros() - item.start_time.micros()).max(0) / 1000),
             "tags": tags(&item.experiment_item_metadata),
-            "scores": scores.into_iter().map(score).collect_vec(),
+            "scores": scores.into_iter().map(|one| score(one, self.faults.contains(&&*one.name))).collect_vec(),
             "remarks": (!remarks.is_empty()).then_some(remarks),
         })
     }
@@ -72,7 +96,7 @@ impl<'a> Scoring<'a> {
 
 /// In a fixed order, and without the labels that Flipside pushed.
 fn scores_of(item: &ExperimentItem) -> impl Iterator<Item = &Score> {
-    let theirs = item.scores().iter().filter(|score| !score.id.starts_with(SCORE_PREFIX));
+    let theirs = item.scores.iter().filter(|score| !score.id.starts_with(SCORE_PREFIX));
     theirs.sorted_by(|a, b| (&a.name, &a.id).cmp(&(&b.name, &b.id)))
 }
 
@@ -85,9 +109,30 @@ fn spelled(score: &Score) -> Option<Verdict> {
     Raw::cell(word).boolean().ok().flatten().map(Verdict::of)
 }
 
+fn names_a_fault(name: &str) -> bool {
+    let mut words = import::words(name);
+    words.retain(|word| !["is", "has", "contains", "detected"].contains(&word.as_str()));
+    matches!(&words[..], [only] if FAULTS.contains(&only.as_str()))
+}
+
+/// Yes or no, which unlike `pass` and `fail` do not say which is good.
+fn flag(score: &Score) -> Option<bool> {
+    match (&score.value, score.value.as_f64()) {
+        (Value::Bool(value), _) => Some(*value),
+        (_, Some(number @ (0.0 | 1.0))) => Some(number == 1.0),
+        (Value::String(word), _) => match &*word.to_lowercase() {
+            "yes" | "true" => Some(true),
+            "no" | "false" => Some(false),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
 /// A category such as "partly correct" is no pass, and one such as "n/a" is no verdict.
-fn score(score: &Score) -> Value {
+fn score(score: &Score, is_fault: bool) -> Value {
     let verdict = match &score.value {
+        _ if is_fault => json!(flag(score).map(|is_there| Verdict::of(!is_there))),
         Value::Bool(passed) => json!(Verdict::of(*passed)),
         Value::String(word) if Raw::cell(word).says_nothing() => json!("skipped"),
         Value::String(_) => json!(spelled(score).unwrap_or(Verdict::Fail)),
@@ -116,7 +161,9 @@ pub fn read(
     saved: &SavedMapping,
     progress: &Progress,
 ) -> Result<Option<Reading>> {
-    let scoring = Scoring::of(items, &options.criteria);
+    let has_mark =
+        |name: &str| saved.pass_at.contains_key(name) || options.pass_at.iter().any(|(own, _)| own == name);
+    let scoring = Scoring::of(items, &options.criteria, has_mark);
     if scoring.criteria.is_empty() {
         return Ok(None);
     }
@@ -143,6 +190,7 @@ pub fn read(
                 ..error
             }
         })?;
-    reading.notes.extend(scoring.gaps(items).into_iter().chain(unknown));
+    let faults = scoring.faults.iter().map(|name| format!("{name} names a fault, so true fails."));
+    reading.notes.extend(scoring.gaps(items).into_iter().chain(unknown).chain(faults));
     Ok(Some(reading))
 }

@@ -98,3 +98,43 @@ fn a_pull_keeps_what_an_item_does_not_state_and_never_reveals_a_heldout_case() {
         json!([{ "type": "command", "run": "x" }]);
     assert_says(&linked.idle(&["pull", "dataset"], 2), "item `a`, metadata.flipside: a check cannot be read");
 }
+
+#[test]
+fn an_expected_value_that_was_removed_stays_removed() {
+    let linked = Linked::new();
+    linked.import_cases([plain("a")]);
+    linked.json(&["push", "cases"]);
+    linked.import_cases([json!({ "case_id": "a", "input": "question a", "expected": null })]);
+    assert_has(&linked.json(&["push", "cases"]), json!({ "changed": ["a"] }));
+    assert_eq!(linked.server.state().items[0]["expectedOutput"], Value::Null);
+    linked.idle(&["push", "cases"], 0);
+    linked.idle(&["pull", "dataset"], 0);
+}
+
+#[test]
+fn text_that_spells_json_stays_text_and_every_push_settles() {
+    let linked = Linked::new();
+    let exact = ["3.10", "null", "true", "\"quoted\"", "{\"a\": 1}", " 7 ", "1e999", "12345678901234567890"]
+        .map(Value::from);
+    let beyond_langfuse = [json!("bell\u{7}"), json!(12_345_678_901_234_567_891_u64), json!({ "a": 1.0 })];
+    let case = |(number, value): (usize, &Value)| json!({ "case_id": format!("c{number:02}"), "input": value, "expected": value });
+    linked.import_cases(exact.iter().chain(&beyond_langfuse).enumerate().map(case));
+    linked.json(&["push", "cases"]);
+    linked.idle(&["push", "cases"], 0);
+    linked.idle(&["pull", "dataset"], 0);
+    let theirs = || {
+        let mut items = linked.server.state().items.clone();
+        items.sort_by_key(|item| item["id"].to_string());
+        items.iter().take(exact.len()).map(|item| item["expectedOutput"].clone()).collect::<Vec<_>>()
+    };
+    assert_eq!(theirs(), exact);
+
+    linked
+        .server
+        .state()
+        .put_item(json!({ "id": "flipside:ds1:c00", "datasetName": "shop", "input": "\"3.1\"" }));
+    assert_has(&linked.json(&["pull", "dataset"]), json!({ "changed": ["c00"] }));
+    assert_has(&json!(golden(&linked)[0]), json!({ "input": "3.1", "expected": "3.10" }));
+    assert_has(&linked.json(&["push", "cases"]), json!({ "changed": ["c00"] }));
+    assert_eq!(theirs(), exact);
+}

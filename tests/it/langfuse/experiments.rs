@@ -22,7 +22,12 @@ pub fn add_experiment(linked: &Linked, name: &str, day: u32, items: &[(&str, Val
             "input": format!("question {item_id}"), "output": "an answer", "expectedOutput": "",
             "experimentItemMetadata": { "flipside": r#"{"tags":["refunds"]}"# } }));
         for (score, value) in scores.as_object().unwrap() {
-            state.add_score(&trace_id, score, value.clone(), json!({ "comment": "because" }));
+            state.add_score(
+                &trace_id,
+                score,
+                value.clone(),
+                json!({ "comment": "because", "timestamp": at(position) }),
+            );
         }
     }
 }
@@ -114,4 +119,48 @@ fn numbers_alone_need_a_pass_mark() {
     linked.project.write("flipside.toml", "[apps.shop.reading]\npass_at = { overlap = 0.5 }\n");
     linked.json(&["pull", "experiments"]);
     assert_has(&linked.project.json(&["report", "latest"]), json!({ "cases": 2, "passed": 1 }));
+}
+
+#[test]
+fn a_review_that_comes_days_later_counts_and_scores_have_their_reasons() {
+    let linked = Linked::new();
+    let ids = ["a", "b", "c", "d", "e"];
+    add_experiment(&linked, "thursday", 3, &ids.map(|id| (id, right(true))));
+    add_experiment(&linked, "friday", 4, &ids.map(|id| (id, right(true))));
+    for position in 0..5 {
+        let review =
+            json!({ "timestamp": "2026-09-07T09:00:00.000Z", "source": "ANNOTATION", "comment": "made up" });
+        linked.server.state().add_score(&format!("friday-{position}"), "right", json!(false), review);
+    }
+    linked.json(&["pull", "experiments"]);
+    assert_has(
+        &linked.project.json(&["gate", "latest"]),
+        json!({ "gate": "fail", "vs_baseline": { "broken": 5 } }),
+    );
+    let reasons = linked.project.json(&["sql", "SELECT DISTINCT verdict, reason FROM scores ORDER BY 1"]);
+    assert_eq!(
+        reasons,
+        json!([{ "verdict": "FAIL", "reason": "made up" }, { "verdict": "PASS", "reason": "because" }])
+    );
+}
+
+#[test]
+fn true_fails_where_a_score_names_a_fault() {
+    let linked = Linked::new();
+    let sound = json!({ "hallucination": false, "is_toxic": 0, "no_hallucination": true });
+    let with = |more: Value| merged(sound.clone(), &more);
+    let items = [
+        ("a", sound.clone()),
+        ("b", with(json!({ "hallucination": true }))),
+        ("c", with(json!({ "is_toxic": 1 }))),
+    ];
+    add_experiment(&linked, "try", 1, &items);
+    assert_says(
+        &linked.run(&["pull", "experiments"], 0).stderr,
+        "hallucination names a fault, so true fails",
+    );
+    assert_eq!(
+        linked.project.json(&["sql", "SELECT case_id FROM results WHERE passed"]),
+        json!([{ "case_id": "a" }])
+    );
 }

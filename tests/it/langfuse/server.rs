@@ -1,4 +1,5 @@
-//! A Langfuse on loopback that keeps what it is sent. Its pages are short, so every list has several.
+//! A Langfuse on loopback, which treats what it is sent as the source of 4.16.0 does. Its pages are short,
+//! so every list has several.
 
 use std::{
     collections::BTreeSet,
@@ -97,7 +98,9 @@ impl State {
         self.writes += usize::from(is_write);
         match status {
             _ if is_write && std::mem::take(&mut self.loses_a_reply) => ResponseTemplate::new(502),
-            204 => ResponseTemplate::new(status),
+            // The document says 204, and the server queues the deletion.
+            204 => ResponseTemplate::new(202)
+                .set_body_json(json!({ "message": "Score deletion queued successfully" })),
             _ => ResponseTemplate::new(status).set_body_json(reply),
         }
     }
@@ -121,7 +124,11 @@ impl State {
                 self.datasets.iter().find(|one| one["name"] == *name)?.clone()
             }
             ("post", ["v2", "datasets"]) => self.add_dataset(body["name"].as_str()?),
-            ("get", ["dataset-items"]) => numbered(having(&self.items, "datasetName", "/datasetName"), call),
+            ("get", ["dataset-items"]) => {
+                let mut rows = having(&self.items, "datasetName", "/datasetName");
+                rows.retain(|row| row["status"] == "ACTIVE");
+                numbered(rows, call)
+            }
             ("post", ["dataset-items"]) => self.put_item(body.clone())?,
             ("get", ["experiments"]) => {
                 let mut rows = having(&self.experiments, "datasetId", "/datasetId");
@@ -137,11 +144,13 @@ impl State {
             }
             ("get", ["v3", "scores"]) => {
                 let mut rows = having(&self.scores, "id", "/id");
-                let trace = call.query.get("traceId");
+                let traces = call.query.get("traceId").map(|ids| ids.split(',').collect::<Vec<_>>());
                 rows.retain(|row| {
-                    trace.is_none_or(|id| ["id", "traceId"].iter().any(|key| row["subject"][key] == *id))
+                    let own = row["subject"]["traceId"].as_str().or(row["subject"]["id"].as_str());
+                    traces.as_ref().is_none_or(|traces| own.is_some_and(|own| traces.contains(&own)))
                 });
-                by_cursor(rows, call)
+                let groups = [asks_for(call, "details"), asks_for(call, "subject")];
+                by_cursor(rows.into_iter().map(|row| with_groups(row, groups)).collect(), call)
             }
             ("post", ["scores"]) => {
                 let value = json!(body["value"].as_u64()? == 1);
@@ -184,16 +193,25 @@ impl State {
         dataset
     }
 
-    /// Keys lose their order, as in Postgres, and an id belongs to one dataset.
-    pub fn put_item(&mut self, item: Value) -> Option<Value> {
-        let dataset = self.datasets.iter().find(|one| one["name"] == item["datasetName"])?;
-        let usual = json!({ "status": "ACTIVE", "input": null, "expectedOutput": null, "metadata": null,
+    /// Null keeps what the item had, keys lose their order as in Postgres, and an id belongs to one dataset.
+    pub fn put_item(&mut self, mut sent: Value) -> Option<Value> {
+        let dataset = self.datasets.iter().find(|one| one["name"] == sent["datasetName"])?;
+        let new = json!({ "status": "ACTIVE", "input": null, "expectedOutput": null, "metadata": null,
             "sourceTraceId": null, "sourceObservationId": null, "datasetId": dataset["id"],
             "createdAt": TIME, "updatedAt": TIME, "mediaReferences": [] });
-        let mut item = merged(usual, &item);
+        let place = self.items.iter().position(|known| known["id"] == sent["id"]);
+        sent.as_object_mut()?.retain(|_, value| !value.is_null());
+        let mut item = merged(place.map_or(new, |at| self.items[at].clone()), &sent);
+        for key in ["input", "expectedOutput", "metadata"] {
+            item[key] = match item[key].take() {
+                Value::String(text) if text.is_empty() => Value::Null,
+                Value::String(text) => through_javascript(serde_json::from_str(&text).unwrap_or(text.into())),
+                other => through_javascript(other),
+            };
+        }
         item.sort_all_objects();
-        match self.items.iter().position(|known| known["id"] == item["id"]) {
-            Some(at) if self.items[at]["datasetId"] != item["datasetId"] => return None,
+        match place {
+            Some(_) if item["datasetId"] != dataset["id"] => return None,
             Some(at) => self.items[at] = item.clone(),
             None => self.items.push(item.clone()),
         }
@@ -213,12 +231,16 @@ impl State {
     }
 
     fn with_fields(&self, mut item: Value, call: &Call) -> Value {
-        let has =
-            |group: &str| call.query.get("fields").is_some_and(|all| all.split(',').any(|one| one == group));
+        let has = |group: &str| asks_for(call, group);
         if has("scores") {
-            let is_its = |score: &&Value| [&item["traceId"], &item["id"]].contains(&&score["subject"]["id"]);
-            let scores: Value = self.scores.iter().filter(is_its).take(50).cloned().collect();
-            item["scores"] = scores;
+            let second =
+                |time: &Value| time.as_str().unwrap().parse::<jiff::Timestamp>().unwrap().as_second();
+            let is_its = |score: &&Value| {
+                [&item["traceId"], &item["id"]].contains(&&score["subject"]["id"])
+                    && second(&score["timestamp"]).abs_diff(second(&item["startTime"])) < 24 * 3600
+            };
+            let scores = self.scores.iter().filter(is_its).take(50);
+            item["scores"] = scores.map(|score| with_groups(score.clone(), [false, true])).collect();
         }
         item.as_object_mut().unwrap().retain(|key, _| match key.as_str() {
             "input" | "output" | "expectedOutput" => has("io"),
@@ -250,6 +272,33 @@ impl State {
             own.extend(moving.iter().filter(|_| is_target).cloned());
         }
         self.prompt(name, version).cloned()
+    }
+}
+
+fn asks_for(call: &Call, group: &str) -> bool {
+    call.query.get("fields").is_some_and(|all| all.split(',').any(|one| one == group))
+}
+
+fn with_groups(mut score: Value, [details, subject]: [bool; 2]) -> Value {
+    score.as_object_mut().unwrap().retain(|key, _| match key.as_str() {
+        "comment" | "metadata" => details,
+        "subject" => subject,
+        _ => true,
+    });
+    score
+}
+
+/// Whole floats lose their point, long numbers their last digits, and text its control characters.
+fn through_javascript(value: Value) -> Value {
+    let is_dropped = |letter| matches!(letter, '\0'..='\x08' | '\x0b' | '\x0e'..='\x1f' | '\x7f'..='\u{9f}');
+    match value {
+        Value::Number(number) => number.as_f64().unwrap().to_string().parse().unwrap(),
+        Value::String(text) => text.replace(is_dropped, "").into(),
+        Value::Array(items) => items.into_iter().map(through_javascript).collect(),
+        Value::Object(members) => {
+            members.into_iter().map(|(key, one)| (key, through_javascript(one))).collect()
+        }
+        other => other,
     }
 }
 

@@ -2,9 +2,10 @@
 
 use std::{
     env, fs,
-    io::{self, BufWriter, Stdout, Write},
+    io::{self, BufWriter, Seek, Stdout, Write},
+    os::unix::process::CommandExt,
     panic,
-    process::Command,
+    process::{Command, Stdio},
     thread,
     time::Duration,
 };
@@ -68,7 +69,9 @@ impl Terminal {
         self.frames.resize(area)
     }
 
+    /// A terminal does not say whether it took the text, and some never do, so the system gets it too.
     pub fn copy(&mut self, text: &str) -> io::Result<()> {
+        copy_by_program(text).ok();
         execute!(io::stdout(), CopyToClipboard::to_clipboard_from(text))
     }
 
@@ -109,6 +112,35 @@ fn restore() {
         cursor::Show
     );
     let _ = disable_raw_mode();
+}
+
+/// With the first clipboard program that starts. Over SSH that would be the wrong machine's clipboard.
+fn copy_by_program(text: &str) -> io::Result<()> {
+    let is_set = |name| env::var_os(name).is_some_and(|value| !value.is_empty());
+    if is_set("SSH_CONNECTION") {
+        return Ok(());
+    }
+    let programs: [(&str, &[&str], bool); 4] = [
+        ("pbcopy", &[], true),
+        ("wl-copy", &[], is_set("WAYLAND_DISPLAY")),
+        ("xclip", &["-selection", "clipboard"], is_set("DISPLAY")),
+        ("xsel", &["--clipboard", "--input"], is_set("DISPLAY")),
+    ];
+    // From a file with no name, the program reads at its own pace and may outlive the workbench.
+    let mut file = tempfile::tempfile()?;
+    file.write_all(text.as_bytes())?;
+    file.rewind()?;
+    for (program, arguments, _) in programs.into_iter().filter(|&(.., is_usable)| is_usable) {
+        let mut command = Command::new(program);
+        command.args(arguments).stdin(file.try_clone()?).stdout(Stdio::null()).stderr(Stdio::null());
+        // pbcopy takes its input's encoding from the locale.
+        command.env("LC_ALL", "en_US.UTF-8").process_group(0);
+        if let Ok(mut child) = command.spawn() {
+            thread::spawn(move || child.wait());
+            break;
+        }
+    }
+    Ok(())
 }
 
 /// Asks the terminal, which must happen before anything else reads from it.

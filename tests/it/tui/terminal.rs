@@ -171,3 +171,19 @@ fn a_run_that_another_process_imports_appears_by_itself() {
     project.import(results::run("nightly-1", 1, results::cases("PPF")));
     session.shows("nightly-1");
 }
+
+#[test]
+fn a_copy_also_goes_to_the_systems_clipboard_unless_that_is_another_machines() {
+    let project = interviews();
+    let program = project.write("bin/pbcopy", "#!/bin/sh\ncat >> copied.txt\n");
+    std::fs::set_permissions(program, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    let path = format!("{}:/usr/bin:/bin", project.path("bin").display());
+    for connection in ["127.0.0.1 50000 127.0.0.1 22", ""] {
+        let mut session = Session::on_the_gate(&project, &[("PATH", &path), ("SSH_CONNECTION", connection)]);
+        session.send("I").shows("to the clipboard");
+        session.send("q").ends_cleanly();
+    }
+    let copied = || std::fs::read_to_string(project.path("copied.txt")).unwrap_or_default();
+    wait_until("the program has the text", || !copied().is_empty());
+    assert_eq!(copied().matches("call-").count(), 1);
+}

@@ -13,9 +13,11 @@ use std::sync::Arc;
 
 use rmcp::{
     Json, ServerHandler, ServiceExt,
+    handler::server::router::tool::ToolRouter,
     model::{Implementation, ServerCapabilities, ServerConfig},
     prompt_handler, tool_handler,
 };
+use serde_json::Value;
 
 use crate::{
     Error, Progress, Result, net,
@@ -34,6 +36,16 @@ struct Server {
 }
 
 impl Server {
+    fn tools() -> ToolRouter<Self> {
+        let mut tools = Self::reading() + Self::prompts() + Self::running() + Self::querying();
+        for tool in tools.map.values_mut().map(|route| &mut route.attr) {
+            for schema in std::iter::once(&mut tool.input_schema).chain(&mut tool.output_schema) {
+                Arc::make_mut(schema).values_mut().for_each(drop_unsigned_formats);
+            }
+        }
+        tools
+    }
+
     /// A failure reaches the model as text, so that it can correct its call. Tools spell this return type
     /// out, since the SDK finds their output schema by its name.
     async fn answer<T: Send + 'static>(
@@ -57,13 +69,27 @@ impl Server {
     }
 }
 
-#[tool_handler(router = (Self::reading() + Self::prompts() + Self::running() + Self::querying()))]
+#[tool_handler(router = Self::tools())]
 #[prompt_handler(router = Self::recipes())]
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_prompts().build())
             .with_server_info(Implementation::new("flipside", env!("CARGO_PKG_VERSION")))
             .with_instructions(INSTRUCTIONS)
+    }
+}
+
+/// Formats such as `uint` are Rust's own, and clients warn of each. `minimum` says as much.
+fn drop_unsigned_formats(schema: &mut Value) {
+    match schema {
+        Value::Object(members) => {
+            members.retain(|key, value| {
+                key != "format" || !value.as_str().is_some_and(|name| name.starts_with("uint"))
+            });
+            members.values_mut().for_each(drop_unsigned_formats);
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_unsigned_formats),
+        _ => {}
     }
 }
 

@@ -66,6 +66,7 @@ fn both_kinds_of_client_get_the_tools_and_prompts_and_replies_fit_their_schemas(
     let project = vetting();
     for mut agent in [Client::with_handshake(&project), Client::stateless(&project, &[])] {
         let tools = agent.request("tools/list", json!({}))["tools"].as_array().unwrap().clone();
+        assert!(!json!(tools).to_string().contains(r#""format":"uint"#));
         let writers =
             tools.iter().filter(|tool| tool["annotations"]["readOnlyHint"] != true).map(|tool| &tool["name"]);
         assert_eq!(

@@ -82,7 +82,7 @@ impl<'a> Entry<'a> {
     pub fn of(cell: &'a Cell, longest_text: usize) -> Self {
         match *cell {
             Cell::Empty => Self::Blank,
-            Cell::Text(ref text) | Cell::Json(ref text) => Self::Text(text::cut(text, longest_text)),
+            Cell::Text(ref text) | Cell::Json(ref text) => Self::Text(text::readable(text, longest_text)),
             Cell::Status(word, _) => Self::Text(word.into()),
             Cell::Bool(value) => Self::Bool(value),
             Cell::Integer(whole) if whole.unsigned_abs() > LARGEST_WHOLE => Self::Text(text::exact(cell)),
@@ -115,6 +115,7 @@ impl TabNames {
     pub fn claim(&mut self, title: &str, qualifier: &str) -> String {
         let legal = |text: &str, room: usize| {
             let mut units = 0;
+            let text = text::without_controls(text);
             let fitting = text.chars().take_while(|letter| {
                 units += letter.len_utf16();
                 units <= room

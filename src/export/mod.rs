@@ -23,3 +23,4 @@ pub use content::{Content, Tab, streamed};
 pub use destination::{Destination, Format, not_a_run};
 pub use json::objects;
 pub use listing::Listing;
+pub use text::without_controls;

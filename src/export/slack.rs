@@ -4,14 +4,12 @@ use itertools::Itertools;
 use reqwest::{Method, Url};
 use serde_json::json;
 
-use super::{
-    content::Line,
-    text::{cut, without_controls},
-};
+use super::{content::Line, text::cut};
 use crate::{
     Error, Progress, Result,
     model::Tone,
     net::{self, Service},
+    present::text::visible,
 };
 
 const MOST_LINES: usize = 6;
@@ -58,7 +56,7 @@ fn escape(text: &str) -> String {
 
 /// Escaping makes text longer, so it is cut until the result fits.
 fn inert(text: &str) -> String {
-    let shown = |most: usize| escape(&without_controls(&cut(text, most))).replace('@', "@\u{2060}");
+    let shown = |most: usize| escape(&visible(&cut(text, most))).replace('@', "@\u{2060}");
     let mut tries = (1..=8).map(|part| shown(LONGEST_LINE / part));
     tries.find(|line| line.chars().count() <= LONGEST_LINE).unwrap_or_default()
 }

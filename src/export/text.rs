@@ -40,15 +40,24 @@ pub fn cut(text: &str, most: usize) -> Cow<'_, str> {
     format!("{kept}{}", cut_marker(rest.chars().count())).into()
 }
 
+/// As [`cut`], for a spreadsheet's cell.
+pub fn readable(text: &str, most: usize) -> Cow<'_, str> {
+    match without_controls(text) {
+        Cow::Borrowed(text) => cut(text, most),
+        Cow::Owned(shown) => cut(&shown, most).into_owned().into(),
+    }
+}
+
 pub fn cut_marker(characters: usize) -> String {
     format!("{CUT_MARK}{} more characters]", count(characters))
 }
 
-/// Keeps tabs and line breaks, and shows the other control characters, which a terminal would obey.
+/// Keeps tabs and line breaks. Shows the other control characters, which a terminal would obey, and
+/// those that change the direction of text, which make it read as something else.
 pub fn without_controls(text: &str) -> Cow<'_, str> {
     let is_unsafe = |letter: char| {
         (letter.is_control() && !matches!(letter, '\t' | '\n' | '\r'))
-            || matches!(letter, '\u{fffe}' | '\u{ffff}')
+            || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
     };
     if !text.contains(is_unsafe) {
         return text.into();

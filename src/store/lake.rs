@@ -39,11 +39,13 @@ pub struct LakeTable {
 }
 
 impl Snapshot {
-    /// `folder` appears whole or not at all. Views with no rows are left out.
+    /// `folder` appears whole or not at all. Views with no rows are left out. `calibrations` is the
+    /// JSON for the views that show figures worked out in Rust.
     pub fn write_lake(
         &self,
         folder: &Path,
         app: Option<&str>,
+        calibrations: &str,
         progress: &Progress,
     ) -> Result<Vec<LakeTable>> {
         if let Some(damage) = self.damage().first() {
@@ -58,6 +60,7 @@ impl Snapshot {
             let mut files = Files::new(view.name, draft.path());
             let sql = format!("FROM {}", view.name);
             self.connected(&sql, &app.map(Scope::app).unwrap_or_default(), progress, |connection| {
+                connection.execute("SET VARIABLE calibrations = $1", [calibrations])?;
                 stream(connection, &sql, &[], |batch| files.write(&batch, app).map(ControlFlow::Continue))
             })?;
             tables.extend(Some(files.finish()?).filter(|table| table.rows > 0));

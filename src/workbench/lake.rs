@@ -18,6 +18,7 @@ impl Workbench {
             return Err(self.empty_workspace());
         }
         let app = app.map(|name| self.app(Some(name))).transpose()?;
-        snapshot.write_lake(folder, app.as_deref(), progress)
+        let calibrations = serde_json::json!(self.calibrations(app.as_deref())?).to_string();
+        snapshot.write_lake(folder, app.as_deref(), &calibrations, progress)
     }
 }

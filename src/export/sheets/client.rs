@@ -1,12 +1,12 @@
-//! The calls to Google's Sheets API, and signing in for them.
+//! The calls to Google's Sheets API, and the credentials for them.
 
 use std::{env, fs, path::PathBuf, time::Duration};
 
-use gcp_auth::{CustomServiceAccount, TokenProvider};
 use reqwest::{Method, StatusCode, header::CONTENT_TYPE};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::account::{Account, SCOPE};
 use crate::{
     Error, Progress, Result,
     config::{Config, secret_in},
@@ -14,16 +14,14 @@ use crate::{
     net::{self, Reply, Service},
 };
 
-const SCOPE: &str = "https://www.googleapis.com/auth/spreadsheets";
 /// The quota refills each minute, and this many tries take longer than that.
 const RETRIES: usize = 14;
 const TIMEOUT: Duration = Duration::from_secs(180);
-const SIGN_IN_TIMEOUT: Duration = Duration::from_secs(60);
 const KEY_FILE_VARIABLE: &str = "GOOGLE_APPLICATION_CREDENTIALS";
 
 enum Credentials {
     Token(String),
-    Account { key: Box<CustomServiceAccount>, email: String },
+    Account(Box<Account>),
 }
 
 pub struct Client {
@@ -90,28 +88,14 @@ impl Credentials {
             .map_err(|error| error.at(path.display()))
     }
 
-    /// The parsers' own messages could quote the key, so they are not passed on.
     fn of_key(key: &str) -> Result<Self> {
-        let fields: Value = serde_json::from_str(key).unwrap_or_default();
-        match (fields["client_email"].as_str(), CustomServiceAccount::from_json(key)) {
-            (Some(email), Ok(key)) => Ok(Self::Account { key: Box::new(key), email: email.into() }),
-            (_, Err(gcp_auth::Error::Io(what, _))) => Err(Error::new(what)),
-            _ => Err(Error::new("this is not the key of a service account")
-                .hint("Download one as JSON from the account's Keys page in the Google Cloud console.")),
-        }
+        Account::of(key).map(|account| Self::Account(Box::new(account)))
     }
 
     async fn token(&self) -> Result<String> {
         match self {
             Self::Token(token) => Ok(token.clone()),
-            Self::Account { key, email } => {
-                match tokio::time::timeout(SIGN_IN_TIMEOUT, key.token(&[SCOPE])).await {
-                    Ok(Ok(token)) => Ok(token.as_str().into()),
-                    _ => Err(Error::new(format!("cannot sign in to Google as {email}")).hint(
-                        "Check the network and this machine's clock, and that the key has not been revoked.",
-                    )),
-                }
-            }
+            Self::Account(account) => account.token().await,
         }
     }
 }
@@ -166,8 +150,9 @@ impl Client {
 
     fn advised(&self, error: Error, status: StatusCode) -> Error {
         match (status.as_u16(), &self.credentials) {
-            (403, Credentials::Account { email, .. }) => error.hint(format!(
-                "Share the spreadsheet with {email} as an editor, and enable the Sheets API in that account's project."
+            (403, Credentials::Account(account)) => error.hint(format!(
+                "Share the spreadsheet with {} as an editor, and enable the Sheets API in that account's project.",
+                account.email
             )),
             (403, Credentials::Token(_)) => {
                 error.hint(format!("The token needs the scope {SCOPE}, and its owner must be an editor."))

@@ -1,6 +1,7 @@
 //! Google Sheets. A tab is ours when its id is the one that its title and the export's subject give,
 //! so nothing needs remembering, and a tab that someone renames or copies becomes theirs.
 
+mod account;
 mod client;
 mod page;
 

@@ -7,7 +7,7 @@ use super::LONGEST_TEXT;
 use crate::{
     export::{
         columns::{self, Entry, GENERAL, HEADER_FILL, colours},
-        text::cut,
+        text::readable,
     },
     model::{Cell, Table, Tone},
     present::{
@@ -53,7 +53,7 @@ impl Styles {
         for (column, name) in (0..=u16::MAX).zip(&table.columns) {
             let is_numeric = columns::is_numeric(table, column.into());
             let format = if is_numeric { on_the_right(format.clone()) } else { format.clone() };
-            sheet.write_string_with_format(row, column, cut(name, LONGEST_TEXT), &format)?;
+            sheet.write_string_with_format(row, column, readable(name, LONGEST_TEXT), &format)?;
         }
         Ok(())
     }
@@ -83,7 +83,7 @@ impl Styles {
         }
         let Some(sides) = sides else { return Ok(()) };
         let outputs = sides.map(|column| numbers::cell(&cells[column]));
-        let [before, after] = [0, 1].map(|side| cut(&outputs[side], LONGEST_TEXT));
+        let [before, after] = [0, 1].map(|side| readable(&outputs[side], LONGEST_TEXT));
         for (spans, column, tone) in
             itertools::izip!(changes_if_alike(&before, &after), sides, [Tone::Bad, Tone::Good])
         {

@@ -11,7 +11,7 @@ use crate::{
         Tab,
         columns::{self, colours},
         content::Line,
-        text::{cut, with_quotes},
+        text::{readable, with_quotes, without_controls},
     },
     model::{Cell, Table, Tone},
 };
@@ -67,7 +67,7 @@ fn write_line(sheet: &mut Worksheet, row: u32, line: &Line, widths: &[usize]) ->
     let room = (widths.iter().sum::<usize>() as f64 / scale) as usize;
     sheet.set_row_height(row, scale * (3.0 + LINE_POINTS * lines(&line.text, room, 12).min(12) as f64))?;
     let last = widths.len().max(2) as u16 - 1;
-    sheet.merge_range(row, 0, row, last, &cut(&with_quotes(&line.text), LONGEST_TEXT), &format).map(drop)
+    sheet.merge_range(row, 0, row, last, &readable(&with_quotes(&line.text), LONGEST_TEXT), &format).map(drop)
 }
 
 /// A bar for each of the first rows, of the table's first rate. Its header is in row `top` of `tab`.
@@ -81,6 +81,7 @@ fn chart(tab: &str, top: u32, table: &Table) -> Option<Chart> {
         String::new()
     };
     let title = format!("{} by {}{cut}", table.columns[column], table.columns[0]);
+    let title = without_controls(&title).into_owned();
 
     let mut chart = Chart::new(ChartType::Bar);
     chart

@@ -1,18 +1,34 @@
 //! Turns a query's Arrow batch, of whatever column types, into cells.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
 use arrow::{
-    array::{Array, AsArray, RecordBatch},
+    array::{Array, ArrayRef, AsArray, ListArray, RecordBatch, StructArray},
     compute::cast,
-    datatypes::{DataType, Decimal128Type, Float64Type, Int64Type, TimeUnit},
+    datatypes::{DataType, Decimal128Type, Decimal256Type, FieldRef, Float64Type, Int64Type, TimeUnit, i256},
     util::display::array_value_to_string,
 };
+use duckdb::core::{LogicalTypeHandle, LogicalTypeId};
 use serde_json::{Map, Value};
 
-use crate::model::{Cell, Table, Time};
+use crate::{
+    Result,
+    model::{Cell, Table, Time},
+};
+
+/// The digits that a float keeps.
+const FLOAT_DIGITS: usize = 15;
 
 pub fn table(batch: &RecordBatch) -> Table {
+    let mut rows = vec![Vec::new(); batch.num_rows()];
+    for column in batch.columns() {
+        rows.iter_mut().zip(cells(column)).for_each(|(row, cell)| row.push(cell));
+    }
+    Table { title: "Query".into(), columns: column_names(batch), rows }
+}
+
+/// A query may give two columns one name, and a table may not.
+pub fn column_names(batch: &RecordBatch) -> Vec<String> {
     let mut taken = HashSet::new();
     let unique = |name: &String| {
         let numbered = (2..).map(|number| format!("{name}_{number}"));
@@ -21,12 +37,43 @@ pub fn table(batch: &RecordBatch) -> Table {
             .find(|name| taken.insert(name.clone()))
             .unwrap_or_default()
     };
-    let columns = batch.schema_ref().fields().iter().map(|field| field.name()).map(unique).collect();
-    let mut rows = vec![Vec::new(); batch.num_rows()];
-    for column in batch.columns() {
-        rows.iter_mut().zip(cells(column)).for_each(|(row, cell)| row.push(cell));
+    batch.schema_ref().fields().iter().map(|field| field.name()).map(unique).collect()
+}
+
+/// DuckDB gives Arrow the bits of a UHUGEINT as a signed number. `types` are the columns' own.
+pub fn with_unsigned(batch: RecordBatch, types: &[LogicalTypeHandle]) -> Result<RecordBatch> {
+    Ok(unsigned_members(&batch.into(), types).into())
+}
+
+fn unsigned_members(whole: &StructArray, types: &[LogicalTypeHandle]) -> StructArray {
+    let columns: Vec<_> = whole.columns().iter().zip(types).map(|(one, kind)| unsigned(one, kind)).collect();
+    let fields = whole.fields().iter().zip(&columns).map(|(field, column)| holding(field, column));
+    StructArray::new(fields.collect(), columns, whole.nulls().cloned())
+}
+
+fn unsigned(array: &ArrayRef, kind: &LogicalTypeHandle) -> ArrayRef {
+    match kind.id() {
+        LogicalTypeId::UHugeint if let Some(signed) = array.as_primitive_opt::<Decimal128Type>() => {
+            let wide = signed.unary::<_, Decimal256Type>(|bits| i256::from_parts(bits as u128, 0));
+            Arc::new(wide.with_data_type(DataType::Decimal256(39, 0)))
+        }
+        LogicalTypeId::List if let Some(list) = array.as_list_opt::<i32>() => {
+            let (field, offsets, items, nulls) = list.clone().into_parts();
+            let items = unsigned(&items, &kind.child(0));
+            Arc::new(ListArray::new(holding(&field, &items), offsets, items, nulls))
+        }
+        LogicalTypeId::Struct
+            if let Some(whole) = array.as_struct_opt().filter(|one| one.num_columns() > 0) =>
+        {
+            let types: Vec<_> = (0..kind.num_children()).map(|member| kind.child(member)).collect();
+            Arc::new(unsigned_members(whole, &types))
+        }
+        _ => array.clone(),
     }
-    Table { title: "Query".into(), columns, rows }
+}
+
+fn holding(field: &FieldRef, array: &ArrayRef) -> FieldRef {
+    Arc::new(field.as_ref().clone().with_data_type(array.data_type().clone()))
 }
 
 fn cells(array: &dyn Array) -> Vec<Cell> {
@@ -47,7 +94,8 @@ fn cells(array: &dyn Array) -> Vec<Cell> {
     let json = |value: Value| Cell::Json(value.to_string());
     match array.data_type() {
         DataType::Boolean => each(&|row| Cell::Bool(array.as_boolean().value(row))),
-        kind if (kind.is_integer() || matches!(kind, DataType::Decimal128(_, 0)))
+        kind if (kind.is_integer()
+            || matches!(kind, DataType::Decimal128(_, 0) | DataType::Decimal256(_, 0)))
             && let Ok(small) = cast(array, &DataType::Int64) =>
         {
             each(&|row| {
@@ -60,6 +108,14 @@ fn cells(array: &dyn Array) -> Vec<Cell> {
                 }
             })
         }
+        DataType::Decimal128(..) => each(&|row| {
+            let digits = text(row);
+            let significant = digits.trim_matches(['-', '0', '.']).replace('.', "").len();
+            match digits.parse() {
+                Ok(number) if significant <= FLOAT_DIGITS => Cell::Number(number),
+                _ => Cell::Json(digits),
+            }
+        }),
         kind if kind.is_numeric()
             && let Ok(floats) = cast(array, &DataType::Float64) =>
         {

@@ -27,7 +27,10 @@ struct Channel {
 impl Channel {
     fn answer(&mut self, request: &Request) -> (u16, &'static str) {
         self.requests += 1;
-        let note: Value = request.body_json().unwrap();
+        if request.method != "POST" || !request.url.path().ends_with(SECRET) {
+            return (404, "no_service");
+        }
+        let Ok(note) = request.body_json::<Value>() else { return (400, "invalid_payload") };
         let length = |text: &Value| text.as_str().map_or(0, |text| text.chars().count());
         let blocks = note["blocks"].as_array().unwrap();
         match self.refusals.pop_front() {
@@ -183,4 +186,16 @@ fn a_finished_run_is_delivered_and_exits_as_its_gate_does() {
     let passed = team.run(&["run"]);
     assert_eq!((passed.code, passed.stderr.matches("Not delivered").count()), (0, 2), "{}", passed.stderr);
     assert_eq!(team.project.json(&["report", "latest"])["passed"], 1);
+}
+
+#[test]
+fn a_name_cannot_change_the_direction_of_a_note_or_a_cell() {
+    let team = Team::of(Project::new(), "");
+    let scores = json!([{ "criterion": "leak\u{202e}dessap", "verdict": "FAIL", "hard": true }]);
+    team.import(results::run("first", 1, vec![json!({ "case_id": "a", "scores": scores })]));
+    let note = &team.notes()[0];
+    assert!(note.contains("leak&lt;U+202E&gt;dessap") && !note.contains('\u{202e}'), "{note}");
+    let cells: Vec<_> = team.google.state().tabs.iter().flat_map(|tab| tab.cells.values().cloned()).collect();
+    let cells = json!(cells).to_string();
+    assert!(cells.contains("leak<U+202E>dessap") && !cells.contains('\u{202e}'), "{cells}");
 }

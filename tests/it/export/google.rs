@@ -203,10 +203,15 @@ impl State {
     fn describe(&self) -> Value {
         let sheet = |tab: &Tab| {
             let grid = json!({ "rowCount": tab.size[0], "columnCount": tab.size[1] });
-            json!({
-                "properties": { "sheetId": tab.id, "title": tab.title, "gridProperties": grid },
-                "conditionalFormats": vec![json!({}); tab.rules],
-            })
+            let mut sheet = json!({ "properties": { "title": tab.title, "gridProperties": grid } });
+            // Google leaves out what is zero or empty.
+            if tab.id > 0 {
+                sheet["properties"]["sheetId"] = tab.id.into();
+            }
+            if tab.rules > 0 {
+                sheet["conditionalFormats"] = vec![json!({}); tab.rules].into();
+            }
+            sheet
         };
         json!({ "properties": { "title": "Evals" }, "sheets": self.tabs.iter().map(sheet).collect::<Value>() })
     }

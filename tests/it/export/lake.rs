@@ -79,3 +79,15 @@ fn the_docs_show_the_queries_that_are_checked_on_spark() {
     assert!(page.contains(include_str!("../../../queries/spark/stability.sql")));
     assert!(page.contains(include_str!("../../../queries/spark/flips.sql")));
 }
+
+#[test]
+fn the_judges_and_their_calibrations_are_in_it() {
+    let project = project();
+    project.write("verdicts.csv", "target_id,judge_id,verdict\na:c000,tone,PASS\na:c001,tone,FAIL\n");
+    project.text(&["import", "verdicts.csv", "--kind", "verdicts", "--app", "qa"]);
+    project.text(&["export", "--lake", "lake"]);
+    for table in ["judges", "calibrations"] {
+        assert_eq!(partitions(&project, &format!("lake/{table}")).into_values().collect::<Vec<_>>(), [1]);
+        assert!(crate::support::parquet_rows(project.files(&format!("lake/{table}"))).contains("tone"));
+    }
+}

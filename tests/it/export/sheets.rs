@@ -1,6 +1,10 @@
 //! Google Sheets, against a stand-in on loopback.
 
-use std::process::Command;
+use std::{
+    io::{BufRead, BufReader, Write},
+    net::TcpListener,
+    process::Command,
+};
 
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -162,22 +166,56 @@ fn a_secret_never_shows_in_an_error() {
     }
 }
 
+fn openssl(project: &Project, args: &str) -> Vec<u8> {
+    let output =
+        Command::new("openssl").args(args.split(' ')).current_dir(project.path("")).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    output.stdout
+}
+
+/// Writes account.json and its key.pem, and gives the account's address.
+fn write_account(project: &Project, token_uri: &str) -> &'static str {
+    let email = "evals@example.iam.gserviceaccount.com";
+    let key = String::from_utf8(openssl(project, "genpkey -algorithm RSA")).unwrap();
+    let account = json!({ "type": "service_account", "client_email": email, "private_key": key, "token_uri": token_uri });
+    project.write("account.json", account.to_string());
+    project.write("key.pem", key);
+    email
+}
+
+/// Names under `localhost` are loopback too, so even a sign-in that ignored the proxy would stay here.
+#[test]
+fn a_sign_in_goes_through_the_proxy() {
+    let project = Project::new();
+    let _google = Google::serving(&project, "key_file = \"account.json\"");
+    let proxy = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = proxy.local_addr().unwrap().port();
+    write_account(&project, &format!("https://sign-in.localhost:{port}/token"));
+    let (tell, asked) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        for mut connection in proxy.incoming().flatten() {
+            let lines = BufReader::new(&connection).lines().map_while(Result::ok);
+            tell.send(lines.take_while(|line| !line.is_empty()).collect_vec()).ok();
+            connection.write_all(b"HTTP/1.1 403 Forbidden\r\n\r\n").ok();
+        }
+    });
+    let address = format!("http://127.0.0.1:{port}");
+    let variables =
+        [("HTTPS_PROXY", &*address), ("https_proxy", &address), ("NO_PROXY", ""), ("no_proxy", "")];
+    assert_refused(
+        &run_with(&project, &variables, &["sql", "SELECT 1", "--to", ADDRESS]),
+        "cannot sign in as",
+    );
+    assert_eq!(asked.try_recv().unwrap()[0], format!("CONNECT sign-in.localhost:{port} HTTP/1.1"));
+}
+
 /// OpenSSL makes the key, and then checks the signature.
 #[test]
 fn a_service_account_signs_in_once_with_a_signed_jwt() {
     let project = Project::new();
     let google = Google::serving(&project, "key_file = \"account.json\"");
-    let openssl = |args: &str| {
-        let output =
-            Command::new("openssl").args(args.split(' ')).current_dir(project.path("")).output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        output.stdout
-    };
-    let key = String::from_utf8(openssl("genpkey -algorithm RSA")).unwrap();
-    let (email, token_uri) = ("evals@example.iam.gserviceaccount.com", google.url() + "/token");
-    let account = json!({ "type": "service_account", "client_email": email, "private_key": key, "token_uri": token_uri });
-    project.write("account.json", account.to_string());
-    project.write("key.pem", key);
+    let openssl = |args: &str| openssl(&project, args);
+    let email = write_account(&project, &(google.url() + "/token"));
     let export = || run_with(&project, &[], &["sql", "SELECT 1", "--to", ADDRESS]);
     let output = export();
     assert_eq!(output.code, 0, "{}", output.stderr);
@@ -195,7 +233,10 @@ fn a_service_account_signs_in_once_with_a_signed_jwt() {
     let [header, claims]: [Value; 2] = [header, claims].map(|json| serde_json::from_slice(&json).unwrap());
     assert_eq!(header["alg"], "RS256");
     let scope = "https://www.googleapis.com/auth/spreadsheets";
-    assert_has(&claims, json!({ "iss": email, "aud": token_uri, "scope": scope }));
+    assert_has(
+        &claims,
+        json!({ "iss": email, "aud": "https://oauth2.googleapis.com/token", "scope": scope }),
+    );
     assert!((1..=3600).contains(&(claims["exp"].as_i64().unwrap() - claims["iat"].as_i64().unwrap())));
 
     google.state().is_read_only = true;

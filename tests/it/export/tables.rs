@@ -100,3 +100,26 @@ fn exporting_keeps_the_gates_exit_code() {
     assert_eq!(project.run(&["gate", "new", "--to", "gate.md"]).code, 1);
     assert_eq!(project.run(&["export", "new", "--to", "report.md"]).code, 0);
 }
+
+#[test]
+fn a_decimal_keeps_its_digits() {
+    let query = "SELECT 1234567890123456.78 AS long, 2.50 AS short";
+    assert_eq!(exported(&Project::new(), &["sql", query], "a.csv"), "long,short\n1234567890123456.78,2.5\n");
+}
+
+#[test]
+fn text_cannot_change_its_direction_where_people_read_it() {
+    let (output, shown) = ("pay \u{202e}001\u{2066} now\u{7}", "U+202E");
+    let project = broken_by(&[output]);
+    for name in ["a.csv", "a.tsv", "a.html", "a.xml", "a.md"] {
+        let text = exported(&project, &["export", "new"], name);
+        assert!(text.contains(shown) && !text.contains(['\u{202e}', '\u{2066}', '\u{7}']), "{name}: {text}");
+    }
+    project.text(&["export", "new", "--to", "a.xlsx"]);
+    let tabs = super::workbook(&project.path("a.xlsx"));
+    for (tab, name) in [("All cases", "output"), ("Flipped cases", "candidate")] {
+        assert_eq!(column(&tabs[tab], name), ["pay <U+202E>001<U+2066> now␇"]);
+    }
+    let json: Value = serde_json::from_str(&exported(&project, &["export", "new"], "a.json")).unwrap();
+    assert_eq!(json["all_cases"][0]["output"], output);
+}

@@ -3,7 +3,8 @@
 use std::{borrow::Cow, ops::Range, sync::LazyLock};
 
 use regex::Regex;
-use serde::de::IgnoredAny;
+
+use crate::model::Payload;
 
 pub enum Token<'a> {
     Key(Cow<'a, str>),
@@ -15,7 +16,7 @@ pub enum Token<'a> {
 
 /// Whether the text is a JSON object or array, also when a model wrote it as prose.
 pub fn is_structure(text: &str) -> bool {
-    text.trim_start().starts_with(['{', '[']) && serde_json::from_str::<IgnoredAny>(text).is_ok()
+    Payload::is_structure(text)
 }
 
 /// `json` must be valid. A string's range includes its quotes.

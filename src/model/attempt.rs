@@ -105,6 +105,9 @@ pub struct Attempt {
     /// Fingerprints that tell a changed case, or 0 where the source has no such field.
     pub input_hash: u64,
     pub expected_hash: u64,
+    /// Tells 3.1 from 3.10 in the input and expected value, which the fingerprints do not. 0 where unknown.
+    #[serde(default)]
+    pub spelling_hash: u64,
     pub app_failed: bool,
     /// The source's own overall verdict, which outranks the scores.
     pub overall: Option<Verdict>,

@@ -70,8 +70,8 @@ impl Trace {
 
     /// One of a trace's texts as the app saw it: an object or an array is a structure again.
     pub fn payload(text: &Option<String>) -> Option<Payload> {
-        let text = Payload::Text(text.clone()?);
-        Some(if text.structure().is_some() { Payload::Json(text.as_str().into()) } else { text })
+        let text = text.clone()?;
+        Some(if Payload::is_structure(&text) { Payload::Json(text) } else { Payload::Text(text) })
     }
 }
 

@@ -5,9 +5,9 @@
 
 use std::{
     borrow::Cow,
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     ops::Range,
-    sync::{LazyLock, PoisonError, RwLock},
+    sync::{Arc, LazyLock, PoisonError, RwLock},
 };
 
 use itertools::Itertools;
@@ -15,7 +15,8 @@ use memchr::memmem::Finder;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use regex::Regex;
 
-use super::{AttemptText, Payload};
+use super::{AttemptText, Payload, TextSource};
+use crate::Result;
 
 pub const HIDDEN: &str = "[secret]";
 
@@ -228,4 +229,28 @@ pub fn hide_in(text: &mut AttemptText) {
         }
     }
     text.scores.iter_mut().flat_map(|score| score.fields_mut()).flatten().for_each(hide_string);
+}
+
+/// What a source says about a run.
+pub fn hide_details(details: &mut BTreeMap<String, String>) {
+    for (name, value) in details {
+        if is_secret_name(name) && value.len() >= SHORTEST {
+            *value = HIDDEN.into();
+        }
+        hide_string(value);
+    }
+}
+
+/// The same texts, each as [`hide_in`] leaves it.
+pub fn hidden(texts: Arc<dyn TextSource>) -> Arc<dyn TextSource> {
+    struct Hidden(Arc<dyn TextSource>);
+
+    impl TextSource for Hidden {
+        fn text(&self, row: u32) -> Result<AttemptText> {
+            let mut text = self.0.text(row)?;
+            hide_in(&mut text);
+            Ok(text)
+        }
+    }
+    if texts.hides_secrets() { texts } else { Arc::new(Hidden(texts)) }
 }

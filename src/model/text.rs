@@ -48,6 +48,12 @@ impl Payload {
         preview.chars().count() >= PREVIEW_CHARS
     }
 
+    /// Whether [`Payload::structure`] would find one. A parsed list of numbers takes some 40 times
+    /// the memory of its text, and this takes none.
+    pub fn is_structure(text: &str) -> bool {
+        text.trim_start().starts_with(['{', '[']) && serde_json::from_str::<de::IgnoredAny>(text).is_ok()
+    }
+
     /// The object or array that this holds, also when a model wrote it as text.
     pub fn structure(&self) -> Option<Value> {
         let text = self.as_str().trim_start();
@@ -171,6 +177,11 @@ pub trait TextSource: Send + Sync {
     /// [`AttemptText::digest`], which a source may know without reading the text.
     fn digest(&self, row: u32) -> Result<u64> {
         Ok(self.text(row)?.digest())
+    }
+
+    /// Whether all its text has passed [`hide_in`](super::secrets::hide_in) already.
+    fn hides_secrets(&self) -> bool {
+        false
     }
 }
 

@@ -16,7 +16,7 @@ impl Plain {
     /// `None` for a text that is plain already.
     pub fn of(source: &str) -> Option<Self> {
         static ODD: LazyLock<Regex> = LazyLock::new(|| {
-            let pattern = r"%(?:25)?[0-7][0-9A-Fa-f]|&#[0-9]{2};|\\u00[2-7][0-9A-Fa-f]|\\[nrt]|_|[\u{a0}\u{2007}\u{2009}\u{202f}\u{ff01}-\u{ff5e}]";
+            let pattern = r"%(?:25)?[0-7][0-9A-Fa-f]|&#[0-9]{2};|\\u00[2-7][0-9A-Fa-f]|\\[nrt]|_[0-9]+\]|_|[\u{a0}\u{2007}\u{2009}\u{202f}\u{ff01}-\u{ff5e}]";
             Regex::new(pattern).expect("a valid pattern")
         });
         let (mut plain, mut done) = (Self { text: String::new(), changes: Vec::new() }, 0);
@@ -54,6 +54,8 @@ fn plain_letter(source: &str, at: Range<usize>) -> Option<char> {
             let (before, after) = source.as_bytes().split_at(at.start);
             return (is_digit(before.last()) != is_digit(after.get(1))).then_some('~');
         }
+        // The end of a placeholder.
+        [b'_', ..] => return None,
         [b'\\', _] => b'\n',
         [b'%' | b'\\', ..] => u8::from_str_radix(&odd[odd.len() - 2..], 16).ok()?,
         [b'&', ..] => odd[2..4].parse().ok()?,

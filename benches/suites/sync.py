@@ -10,7 +10,7 @@ def main() -> None:
     columns = []
     for source in [workspaces.day(), workspaces.year()]:
         folder = emptied(CACHE / "syncing")
-        ours, remote = workspaces.copy_of(source, folder / "ours"), folder / "remote"
+        ours, remote = workspaces.copy_of(source, folder / "ours"), emptied(folder / "remote")
         sync = [FLIPSIDE, "sync", remote, "--workspace"]
         timings = {"The first, sending everything": once(Job("first", [*sync, ours]))}
         timings["With nothing new"] = once(Job("idle", [*sync, ours]))

@@ -3,14 +3,15 @@
 mod confirm;
 
 use clap::{ArgGroup, Args, Subcommand};
+use serde::Serialize;
 use serde_json::json;
 
 use super::{Context, Exit};
 use crate::{
     Error, Result,
     model::Time,
-    present::{self, Document},
-    store::tables::Purge,
+    present,
+    store::{Removal, tables::Purge},
 };
 
 #[derive(Subcommand)]
@@ -31,12 +32,15 @@ pub struct PurgeArgs {
     /// Whole run ids
     #[arg(value_name = "RUN_ID", group = "what")]
     runs: Vec<String>,
-    /// A production trace, with its scores and labels
-    #[arg(long, value_name = "TRACE_ID", group = "what", value_parser = an_id)]
+    /// A production trace, with its scores, its labels and the cases made from it
+    #[arg(long, value_name = "TRACE_ID", group = "what")]
     trace: Vec<String>,
-    /// Everything from before this date (in UTC) or age (90d), but golden sets and prompts
+    /// Everything from before this date (in UTC) or age (90d, 6mo), but golden sets and prompts
     #[arg(long, value_name = "WHEN", group = "what", value_parser = Time::at_or_ago)]
     before: Option<Time>,
+    /// Call off the newest purge that no sync has sent. The next sync brings back what the remote has
+    #[arg(long, group = "what", conflicts_with_all = ["runs", "trace", "before", "dry_run"])]
+    withdraw: bool,
     /// Do not ask
     #[arg(long, short)]
     yes: bool,
@@ -45,15 +49,11 @@ pub struct PurgeArgs {
     dry_run: bool,
 }
 
-/// An unset shell variable gives an empty one.
-fn an_id(text: &str) -> Result<String, &'static str> {
-    if text.trim().is_empty() { Err("the id is empty") } else { Ok(text.into()) }
-}
-
 impl Command {
     pub fn run(self, context: &Context) -> Result<Exit> {
         match self {
             Self::Doctor { set_aside } => doctor(context, set_aside),
+            Self::Purge(args) if args.withdraw => withdraw(context),
             Self::Purge(args) => purge(context, args),
         }
     }
@@ -79,18 +79,28 @@ fn purge(context: &Context, args: PurgeArgs) -> Result<Exit> {
         at: Time::now(),
         ..Purge::default()
     };
-    let mut removal = context.working(|progress| context.workbench.plan_purge(&purge, progress))?;
-    // With nothing to remove here it is still recorded, since the remote may hold what it names.
-    let goes_ahead = !args.dry_run;
-    if goes_ahead {
-        let what = present::upkeep::removal(&removal);
-        let reach = format!("This removes {what} from disk, for good. A sync repeats the purge elsewhere.");
-        context.confirm(&Document::default().sentence(reach), args.yes)?;
-        removal = context.working(|progress| context.workbench.purge(&purge, progress))?;
+    let plan = context.working(|progress| context.workbench.plan_purge(&purge, progress))?;
+    let reach = present::upkeep::reach(&purge, &plan.removal);
+    if args.dry_run {
+        return context
+            .answer(&Answer { removed: false, before: purge.before, removal: &plan.removal }, || reach);
     }
-    let verb = if args.dry_run { "This would remove" } else { "Removed" };
-    let answer = json!({ "removed": goes_ahead && !removal.is_empty(), "runs": removal.runs, "rows": removal.rows, "texts": removal.texts });
-    context.answer(&answer, || {
-        Document::default().sentence(format!("{verb} {}.", present::upkeep::removal(&removal)))
-    })
+    // With nothing to remove here it is still recorded, since the remote may hold what it names.
+    context.confirm(&reach, args.yes)?;
+    let removal = context.working(|progress| context.workbench.purge(plan, progress))?;
+    let answer = Answer { removed: !removal.is_empty(), before: purge.before, removal: &removal };
+    context.answer(&answer, || present::upkeep::purged(&removal))
+}
+
+#[derive(Serialize)]
+struct Answer<'a> {
+    removed: bool,
+    before: Option<Time>,
+    #[serde(flatten)]
+    removal: &'a Removal,
+}
+
+fn withdraw(context: &Context) -> Result<Exit> {
+    let at = context.workbench.withdraw_purge()?;
+    context.answer(&json!({ "withdrawn": at }), || present::upkeep::withdrawn(at))
 }

@@ -49,6 +49,9 @@ impl Time {
 
     /// A date, a time, or an age such as `7d` or `12h`.
     pub fn at_or_ago(text: &str) -> Result<Self, &'static str> {
+        if text.trim().strip_suffix(['m', 'M']).is_some_and(|count| count.trim().parse::<f64>().is_ok()) {
+            return Err("`m` could be months or minutes, so write `mo` or `min`");
+        }
         let ago = |_| {
             Ok(Timestamp::now()
                 .to_zoned_datetime(TimeZone::UTC)

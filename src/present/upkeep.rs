@@ -7,18 +7,95 @@ use super::{
     text::{plural, some_of},
 };
 use crate::{
-    model::Tone,
-    store::{Checkup, Finding, Remedy, Removal},
-    workbench::sync::{Synced, Traffic},
+    model::{Time, Tone},
+    store::{Checkup, Finding, Remedy, Removal, tables::Purge},
+    workbench::sync::{RemoteReach, Synced, Traffic},
 };
 
-/// "2 runs (a, b) and 40 rows of labels".
-pub fn removal(removal: &Removal) -> String {
-    let runs = (!removal.runs.is_empty())
-        .then(|| format!("{} ({})", plural(removal.runs.len(), "run"), some_of(&removal.runs, 5)));
-    let rows = removal.rows.iter().map(|(table, &rows)| format!("{} of {table}", plural(rows, "row")));
-    let texts = (removal.texts > 0).then(|| format!("the text of {}", plural(removal.texts, "result")));
-    if removal.is_empty() { "nothing".into() } else { runs.into_iter().chain(rows).chain(texts).join(", ") }
+/// "2 runs (a, b), 40 rows of labels".
+fn removal(removal: &Removal) -> String {
+    let listed = |noun, ids: Vec<&String>| {
+        (!ids.is_empty()).then(|| format!("{} ({})", plural(ids.len(), noun), some_of(&ids, 5)))
+    };
+    let mut parts = Vec::new();
+    parts.extend(listed("run", removal.runs.iter().collect()));
+    parts.extend(listed("golden case", removal.cases.iter().map(|(_, id)| id).collect()));
+    for (table, &rows) in removal.rows.iter().filter(|(table, _)| *table != Purge::TABLE_OF_CASES) {
+        parts.push(format!("{} of {table}", plural(rows, "row")));
+    }
+    parts.extend((removal.texts > 0).then(|| format!("the text of {}", plural(removal.texts, "result"))));
+    for (path, &cases) in &removal.golden_files {
+        parts.push(format!("{} of {}", plural(cases, "case"), path.display()));
+    }
+    if removal.damaged_files > 0 {
+        parts.push(format!("{} that doctor set aside", plural(removal.damaged_files, "damaged file")));
+    }
+    if parts.is_empty() { "nothing".into() } else { parts.join(", ") }
+}
+
+fn lost_baselines(removal: &Removal) -> impl Iterator<Item = String> {
+    removal.baselines.iter().map(|id| match removal.pinned.contains(id) {
+        true => format!("{id} is a pinned baseline. Without it no gate of its app passes, until you pin another run or unpin it."),
+        false => format!("{id} is a baseline. Without it, gates are compared with an older run, or with none."),
+    })
+}
+
+fn moment(time: Time) -> String {
+    time.timestamp().strftime("%Y-%m-%d %H:%M UTC").to_string()
+}
+
+fn cutoff(before: Option<Time>) -> Option<String> {
+    before.map(|before| format!("The cutoff is {}.", moment(before)))
+}
+
+/// What a purge is about to do.
+pub fn reach(purge: &Purge, here: &Removal) -> Document {
+    let apps = purge.only_app.as_ref().map_or("every app".into(), |app| format!("the app {app}"));
+    let at_home = match here.is_empty() {
+        true => "Nothing in this workspace matches, but the remote may hold data that does.".into(),
+        false => format!("This removes {} from disk, for good.", removal(here)),
+    };
+    Document::default()
+        .sentences(cutoff(purge.before), None)
+        .sentence(at_home)
+        .sentences(lost_baselines(here), Some(Tone::Warning))
+        .sentence(format!(
+            "The next sync repeats the purge for {apps} on the remote, and from there on every machine, \
+             also for data that is not here."
+        ))
+}
+
+pub fn purged(here: &Removal) -> Document {
+    let commit = (!here.golden_files.is_empty())
+        .then(|| "Commit the golden file. Git's history keeps what was committed before.".into());
+    Document::default().sentence(format!("Removed {} here.", removal(here))).sentences(commit, None).sentence(
+        "`flipside sync URL --dry-run` shows what goes from a remote. \
+         Until a sync, `flipside purge --withdraw` calls the purge off.",
+    )
+}
+
+pub fn withdrawn(at: Time) -> Document {
+    Document::default().sentence(format!(
+        "Withdrew the purge of {}. The next sync brings back what the remote has of its data.",
+        moment(at)
+    ))
+}
+
+pub fn remote_reach(reach: &RemoteReach) -> Document {
+    Document::default()
+        .sentences(cutoff(reach.before), None)
+        .sentence(format!("The purges made here would remove {} from the remote.", removal(&reach.removal)))
+}
+
+pub fn unseen_reach(reach: &RemoteReach) -> Document {
+    Document::default()
+        .sentence(format!(
+            "A purge made here removes data that this workspace never had, from the remote and from every \
+             machine, for good: {}.",
+            removal(&reach.removal)
+        ))
+        .sentences(cutoff(reach.before), None)
+        .sentence("`flipside purge --withdraw` calls it off.")
 }
 
 pub fn synced(synced: &Synced) -> Document {
@@ -33,9 +110,14 @@ pub fn synced(synced: &Synced) -> Document {
     };
     let purged = (!synced.purged.is_empty())
         .then(|| format!("Purges made elsewhere removed {}.", removal(&synced.purged)));
+    let cleared = (!synced.purged_on_remote.is_empty())
+        .then(|| format!("Purges removed {} from the remote.", removal(&synced.purged_on_remote)));
+    let not_cleared =
+        synced.not_cleared.iter().map(|why| format!("Purged data is still on the remote: {why}."));
     Document::default()
         .sentence(format!("Received {}. Sent {}.", traffic(&synced.received), traffic(&synced.sent)))
-        .sentences(purged, Some(Tone::Warning))
+        .sentences(purged.into_iter().chain(lost_baselines(&synced.purged)), Some(Tone::Warning))
+        .sentences(cleared.into_iter().chain(not_cleared), Some(Tone::Warning))
 }
 
 fn finding(finding: &Finding) -> (String, Tone) {

@@ -1,20 +1,33 @@
 //! A bucket or a shared folder that holds parcels. Each appears whole or not at all.
 
+mod folder;
 mod name;
 mod s3;
 
-use std::{collections::BTreeMap, fs::File, io::Write, path::Path, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    fs::{self, File},
+    io::Write,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 pub use name::{AppKey, ParcelName};
 use object_store::{
     ObjectStore, ObjectStoreExt, buffered::BufWriter, local::LocalFileSystem, path::Path as Key,
 };
+use rayon::prelude::*;
 use tokio::io::AsyncWriteExt;
 
 use crate::{Error, Progress, Result, error::OrCannot, net};
 
 const AT_ONCE: usize = 16;
+const PARCELS: &str = "parcels";
+/// An upload has this long, and a second more for each `SLOWEST_BYTES_A_SECOND` of it.
+const UPLOAD_TIME: Duration = Duration::from_secs(120);
+const SLOWEST_BYTES_A_SECOND: u64 = 4000;
 
 /// How to reach a bucket.
 #[derive(Debug, Clone, Default)]
@@ -25,48 +38,72 @@ pub struct Access {
 }
 
 pub struct Remote {
-    address: String,
+    pub address: String,
     /// The same for every spelling of the address.
     pub identity: String,
     objects: Arc<dyn ObjectStore>,
     prefix: Key,
+    writer: Writer,
+}
+
+enum Writer {
+    Bucket(Arc<dyn ObjectStore>),
+    /// The folder of parcels.
+    Folder(PathBuf),
 }
 
 impl Remote {
-    /// `address` is `s3://BUCKET/PREFIX` or a folder.
-    pub fn open(address: &str, access: &Access) -> Result<Self> {
+    /// `address` is `s3://BUCKET/PREFIX` or a folder. Unless it `is_new`, a folder must be a remote
+    /// already, or empty.
+    pub fn open(address: &str, access: &Access, is_new: bool) -> Result<Self> {
         match address.split_once("://") {
             Some(("s3", place)) if !place.contains('@') => {
                 let (bucket, prefix) = place.split_once('/').unwrap_or((place, ""));
-                let (objects, server) = s3::connect(bucket, access)?;
-                let prefix = Key::from(prefix).join("parcels");
-                let identity = format!("{server}/{bucket}/{prefix}");
-                Ok(Self { address: address.into(), identity, objects: Arc::new(objects), prefix })
+                let s3::Bucket { reader, writer, server } = s3::connect(bucket, access)?;
+                let prefix = Key::from(prefix).join(PARCELS);
+                let (identity, writer) =
+                    (format!("{server}/{bucket}/{prefix}"), Writer::Bucket(Arc::new(writer)));
+                Ok(Self { address: address.into(), identity, objects: Arc::new(reader), prefix, writer })
             }
-            Some(("file", path)) => Self::folder(Path::new(path)),
-            None => Self::folder(Path::new(address)),
+            Some(("file", path)) => Self::folder(Path::new(path), is_new),
+            None => Self::folder(Path::new(address), is_new),
             Some(_) => Err(Error::new("that address is neither s3://BUCKET/PREFIX nor a folder")
                 .hint("Name an S3-compatible server with --endpoint, and keep keys out of the address.")),
         }
     }
 
-    fn folder(path: &Path) -> Result<Self> {
-        // Its parent must exist: a share that is not mounted must not become a local folder.
-        if let Err(cause) = std::fs::create_dir(path)
-            && !path.is_dir()
-        {
-            return Err(Error::io("create", path, &cause));
-        }
+    fn folder(path: &Path, is_new: bool) -> Result<Self> {
+        let address = path.display().to_string();
+        let refusal = |problem: &str| {
+            Error::not_found(format!("{problem} `{address}`"))
+                .hint("Check the path, and that it is mounted. To start a new remote there, add --new.")
+        };
         if path.join("commits").is_dir() {
-            return Err(Error::new(format!("{} is a workspace", path.display()))
+            return Err(Error::new(format!("{address} is a workspace"))
                 .hint("Sync both workspaces with a third folder, kept for that purpose."));
         }
+        if is_new {
+            // Its parent must exist: a share that is not mounted must not become a local folder.
+            for folder in [path, &path.join(PARCELS)] {
+                fs::create_dir(folder)
+                    .or_else(|cause| if folder.is_dir() { Ok(()) } else { Err(cause) })
+                    .or_cannot("create", folder)?;
+            }
+        } else if !path.is_dir() {
+            return Err(refusal("there is no folder"));
+        } else if !path.join(PARCELS).is_dir() && folder::has_other_files(path)? {
+            return Err(refusal("there are other files, and no remote, in"));
+        }
         let whole = path.canonicalize().or_cannot("read", path)?;
-        let address = path.display().to_string();
         let objects =
             LocalFileSystem::new_with_prefix(&whole).map_err(|cause| failure("read", &address, &cause))?;
-        let identity = whole.display().to_string();
-        Ok(Self { address, identity, objects: Arc::new(objects.with_fsync(true)), prefix: "parcels".into() })
+        let (identity, writer) = (whole.display().to_string(), Writer::Folder(path.join(PARCELS)));
+        Ok(Self { address, identity, objects: Arc::new(objects), prefix: PARCELS.into(), writer })
+    }
+
+    /// Nothing was ever written to it, as with the mount point of a share that is not mounted.
+    pub fn is_bare_folder(&self) -> bool {
+        matches!(&self.writer, Writer::Folder(parcels) if !parcels.exists())
     }
 
     fn key(&self, name: &ParcelName) -> Key {
@@ -121,18 +158,49 @@ impl Remote {
         )
     }
 
-    /// Each file is read from where it stands.
+    /// Each file stands at its start.
     pub fn upload(&self, parcels: Vec<(&ParcelName, File)>, progress: &Progress) -> Result<()> {
+        let sent = match &self.writer {
+            Writer::Bucket(bucket) => self.upload_to(bucket, parcels, progress),
+            Writer::Folder(root) => parcels.into_par_iter().try_for_each(|(name, file)| {
+                progress.check()?;
+                folder::write(&root.join(name.app.to_string()).join(name.to_string()), file)
+            }),
+        };
+        progress.check()?;
+        sent.map_err(|error| {
+            error.hint("Check your access and the space there, and sync again. Nothing is lost. With read access alone, add --pull-only.")
+        })
+    }
+
+    fn upload_to(
+        &self,
+        bucket: &Arc<dyn ObjectStore>,
+        parcels: Vec<(&ParcelName, File)>,
+        progress: &Progress,
+    ) -> Result<()> {
+        // They share one line, so each may take as long as all of them.
+        let bytes: u64 = parcels.iter().filter_map(|(_, file)| file.metadata().ok()).map(|it| it.len()).sum();
+        let time = UPLOAD_TIME + Duration::from_secs(bytes / SLOWEST_BYTES_A_SECOND);
         let upload = async |(name, file): (&ParcelName, File)| {
-            let mut out = BufWriter::new(self.objects.clone(), self.key(name)).with_max_concurrency(2);
+            let mut out = BufWriter::new(bucket.clone(), self.key(name)).with_max_concurrency(2);
             let mut file = tokio::io::BufReader::with_capacity(1 << 18, tokio::fs::File::from_std(file));
-            let sent = async {
+            let sent = tokio::time::timeout(time, async {
                 tokio::io::copy_buf(&mut file, &mut out).await?;
                 out.shutdown().await
-            };
-            sent.await.map_err(|cause| failure("write", &self.place(name), &cause))
+            });
+            let sent = sent.await.unwrap_or_else(|late| Err(late.into()));
+            sent.map_err(|cause| failure("write", &self.place(name), &cause))
         };
         net::block_on(progress, stream::iter(parcels).map(upload).buffer_unordered(AT_ONCE).try_collect())
+    }
+
+    /// What uploads that were killed have left. A bucket shows no such thing.
+    pub fn remove_drafts(&self) -> Result<()> {
+        match &self.writer {
+            Writer::Folder(parcels) => folder::remove_drafts(parcels),
+            Writer::Bucket(_) => Ok(()),
+        }
     }
 
     pub fn delete(&self, name: &ParcelName, progress: &Progress) -> Result<()> {

@@ -39,6 +39,9 @@ pub struct Ledger {
     pub learned: BTreeSet<u64>,
     /// Keys of the purges that this workspace has carried out on the remote.
     pub honoured: BTreeSet<u64>,
+    /// Keys of the purges that the remote has, or may have.
+    #[serde(default)]
+    pub sent: BTreeSet<u64>,
     pub clashes: BTreeSet<Clash>,
     #[serde(skip)]
     folder: PathBuf,
@@ -65,17 +68,23 @@ impl Store {
     }
 
     pub fn ledger(&self, remote: &str, _turn: &SyncLock) -> Result<Ledger> {
-        let folder = self.root().join(FOLDER).join(format!("{:016x}", xxh3_64(remote.as_bytes())));
-        let ledger =
-            Ledger { folder: folder.clone(), ..read_sealed(&folder.join("ledger.json")).unwrap_or_default() };
-        fs::create_dir_all(ledger.receipts_folder()).or_cannot("create", &folder)?;
-        Ok(ledger)
+        Ledger::open(self.root().join(FOLDER).join(format!("{:016x}", xxh3_64(remote.as_bytes()))))
     }
 
-    /// The next sync looks at everything again, and so brings back what was lost here.
-    pub fn forget_remotes(&self) -> Result<()> {
-        let _turn = self.lock_for_sync()?;
-        remove_folder(&self.root().join(FOLDER))
+    /// One for each remote that the workspace has synced with.
+    pub fn ledgers(&self, _turn: &SyncLock) -> Result<Vec<Ledger>> {
+        let folders = fs::read_dir(self.root().join(FOLDER)).into_iter().flatten().flatten();
+        folders.map(|entry| entry.path()).filter(|path| path.is_dir()).map(Ledger::open).collect()
+    }
+
+    /// The next sync looks at every parcel again, and so brings back what was lost here.
+    pub fn forget_parcels(&self, turn: &SyncLock) -> Result<()> {
+        for mut ledger in self.ledgers(turn)? {
+            ledger.settled.clear();
+            ledger.save()?;
+            remove_folder(&ledger.receipts_folder())?;
+        }
+        Ok(())
     }
 }
 
@@ -93,6 +102,17 @@ impl Drop for SyncLock {
 }
 
 impl Ledger {
+    fn open(folder: PathBuf) -> Result<Self> {
+        let saved = read_sealed(&folder.join("ledger.json")).unwrap_or_default();
+        let ledger = Self { folder, ..saved };
+        fs::create_dir_all(ledger.receipts_folder()).or_cannot("create", &ledger.folder)?;
+        Ok(ledger)
+    }
+
+    pub fn has_spread(&self, purge: &u64) -> bool {
+        [&self.sent, &self.learned, &self.honoured].iter().any(|keys| keys.contains(purge))
+    }
+
     pub fn save(&self) -> Result<()> {
         let (path, bytes) = (self.folder.join("ledger.json"), seal(self)?);
         let write = |mut file: AtomicWriteFile| file.write_all(&bytes).and_then(|()| file.commit());

@@ -21,7 +21,9 @@ use crate::{
         RunReader, Segment, Shelf, StoredRun, Transaction,
         commit::{Commit, seal, unseal},
         folder::{FORMAT_VERSION, Folder},
-        parquet_read, runs,
+        parquet_read,
+        purge::Search,
+        runs,
         tables::{self, Purge},
     },
 };
@@ -125,7 +127,7 @@ fn broken(detail: impl std::fmt::Display) -> Error {
 
 impl Parcel {
     fn empty(within: &Path) -> Result<Self> {
-        let temp = TempDir::with_prefix_in("flipside-", within).or_cannot("write to", within)?;
+        let temp = crate::store::disk::private_folder(within)?;
         let folder = Folder::scratch(temp.path().into());
         folder.lock_for_writing()?;
         Ok(Self { shelf: Shelf::new(folder), honours: Vec::new(), _folder: temp })
@@ -186,22 +188,21 @@ impl Parcel {
         of_runs.map(runs::runs_in).flatten_ok().collect()
     }
 
+    /// Of all its runs and records.
+    pub fn keys(&self) -> Result<Vec<u64>> {
+        self.segments()?.iter().map(super::keys).flatten_ok().collect()
+    }
+
     pub fn purges(&self) -> Result<Vec<Purge>> {
-        Transaction::run(&self.shelf, |transaction| transaction.before().records(&Default::default()))
+        Transaction::run(&self.shelf, |transaction| transaction.before().purges())
     }
 
-    /// As [`Snapshot::sequel_to`](crate::store::Snapshot::sequel_to), for the parcel's app alone.
-    pub fn sequel_to(&self, purge: &Purge) -> Result<Option<Purge>> {
-        let only_app = self.segments()?.first().map(|segment| segment.app.clone());
+    /// Removes what the purges reach, and says what that was.
+    pub fn purge(&self, purges: &[Purge]) -> Result<Search> {
         Transaction::run(&self.shelf, |transaction| {
-            transaction.before().sequel_to(&Purge { only_app, ..purge.clone() })
-        })
-    }
-
-    /// True if there was something to remove.
-    pub fn purge(&self, purge: &Purge) -> Result<bool> {
-        Transaction::run(&self.shelf, |transaction| {
-            Ok(!transaction.cut(purge, &Progress::default())?.is_empty())
+            let search = transaction.before().search(purges, &Progress::default())?;
+            transaction.cut(&search, &Progress::default())?;
+            Ok(search)
         })
     }
 }

@@ -3,22 +3,23 @@
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::{Round, next_batch};
+use super::{Round, next_batch, scrub::Fetched};
 use crate::{
     Result,
-    error::ErrorKind,
-    model::{RunMeta, Time},
+    model::Time,
     remote::{AppKey, ParcelName},
     store::{
         Scope,
         sharing::{self, Parcel},
-        tables::Pin,
     },
     workbench::baseline::Baselines,
 };
 
-/// Older runs are fetched this many at a time in search of a baseline.
-const BASELINE_STEP: usize = 8;
+/// How many of an app's newest possible baselines always come: a gate's history, and as many again
+/// for a branch that has fallen behind.
+const HISTORY: usize = 40;
+/// Older runs are fetched this many parcels at a time in search of those.
+const HISTORY_STEP: usize = 32;
 
 impl Round<'_> {
     /// Parcels that are unreadable or gone are noted and left out.
@@ -49,14 +50,12 @@ impl Round<'_> {
         self.progress.begin("Receiving", names.iter().map(|name| self.listed[name]).sum());
         let mut names = names.into_iter();
         while let Some(batch) = next_batch(&mut names, |name| self.listed[name]) {
-            let mut parcels = Vec::new();
-            for (name, parcel) in self.fetch(&batch)? {
-                parcels.push((self.scrub(name, &parcel)?, parcel));
-            }
+            let mut batch: Vec<_> = self.fetch(&batch)?.into_iter().map(Fetched::new).try_collect()?;
+            let receipts = self.scrub(&mut batch)?;
             if !keeps {
                 continue;
             }
-            let all = parcels.iter().map(|(_, parcel)| parcel).collect_vec();
+            let all = batch.iter().map(|fetched| &fetched.parcel).collect_vec();
             let merged = self.workbench.store.write(|transaction| transaction.merge(&all))?;
             self.synced.received.runs += merged.runs;
             self.synced.received.records += merged.records;
@@ -64,30 +63,25 @@ impl Round<'_> {
                 self.ledger.clashes.extend(merged.clashes);
                 self.ledger.save()?;
             }
-            for (names, parcel) in parcels {
-                for (name, segment) in names.into_iter().zip(parcel.segments()?) {
-                    self.add_receipt(name, &sharing::keys(&segment)?)?;
-                }
-            }
+            receipts.into_iter().try_for_each(|(name, keys)| self.add_receipt(name, &keys))?;
         }
         Ok(())
     }
 
-    /// A pull that stops at a date must not leave a gate with no baseline, or with the wrong one.
-    pub(super) fn pull_baselines(&mut self) -> Result<()> {
-        if self.limits.since.is_none() {
+    /// A pull that stops at a date must not leave a gate without its baseline, or that one's history.
+    pub(super) fn pull_histories(&mut self) -> Result<()> {
+        if self.options.since.is_none() {
             return Ok(());
         }
-        let apps = self.limits.app.clone().map_or(self.workbench.store.snapshot()?.apps(), |app| vec![app]);
-        for app in apps {
-            let is_of_runs =
-                |name: &&ParcelName| name.app == AppKey::of(&app) && sharing::holds_runs(&name.family);
-            let mut older =
-                self.unknown().filter(is_of_runs).cloned().sorted_by_key(|name| name.last).collect_vec();
+        let is_of_app =
+            |name: &ParcelName| self.options.app.as_ref().is_none_or(|app| AppKey::of(app) == name.app);
+        let older = self.unknown().filter(|name| sharing::holds_runs(&name.family) && is_of_app(name));
+        for (app, mut older) in older.cloned().into_group_map_by(|name| name.app) {
+            older.sort_by_key(|name| name.last);
             loop {
-                let (after, until) = self.baseline_window(&app)?;
-                older.retain(|name| name.last >= after && name.first <= until);
-                let newest = older.split_off(older.len().saturating_sub(BASELINE_STEP));
+                let start = self.start_of_history(app)?;
+                let wanted = older.partition_point(|name| name.last < start);
+                let newest = older.split_off(wanted.max(older.len().saturating_sub(HISTORY_STEP)));
                 if newest.is_empty() {
                     break;
                 }
@@ -97,16 +91,17 @@ impl Round<'_> {
         Ok(())
     }
 
-    /// When a run would have to be from, to be the baseline of the app's next run.
-    fn baseline_window(&self, app: &str) -> Result<(Time, Time)> {
+    /// The time from which on the workspace needs the app's runs, going by those that it has.
+    fn start_of_history(&self, app: AppKey) -> Result<Time> {
         let snapshot = self.workbench.store.snapshot()?;
-        let next = RunMeta { app: app.into(), created_at: Time::now(), ..RunMeta::default() };
-        let pin = snapshot.records::<Pin>(&Scope::app(app))?.pop().filter(|pin| pin.run_id.is_some());
-        match (Baselines::new(self.workbench, &snapshot, &[]).of(&next), pin) {
-            (Ok(Some(_)), Some(_)) => Ok((Time::MAX, Time::MIN)),
-            (Ok(found), _) => Ok((found.map_or(Time::MIN, |run| run.meta().created_at), Time::MAX)),
-            (Err(error), Some(pin)) if error.kind == ErrorKind::NotFound => Ok((Time::MIN, pin.at)),
-            (Err(error), _) => Err(error),
+        let baselines = Baselines::new(self.workbench, &snapshot, &[]);
+        let Some(app) = snapshot.apps().into_iter().find(|name| AppKey::of(name) == app) else {
+            return Ok(Time::MIN);
+        };
+        if baselines.pinned(&app)?.is_some_and(|id| !snapshot.has_run(&id)) {
+            return Ok(Time::MIN);
         }
+        let mut qualified = snapshot.runs(Scope::app(&app)).flatten().filter(|run| baselines.qualifies(run));
+        Ok(qualified.nth(HISTORY - 1).map_or(Time::MIN, |run| run.meta().created_at))
     }
 }

@@ -7,30 +7,26 @@ use super::Round;
 use crate::{
     Result,
     remote::{AppKey, ParcelName},
-    store::{
-        Record,
-        sharing::{self, Parcel},
-        tables::Purge,
-    },
+    store::{Record, sharing, tables::Purge},
 };
 
 pub(super) fn is_purges(family: &str) -> bool {
     family == Purge::TABLE
 }
 
-fn covers(purge: &Purge, name: &ParcelName) -> bool {
+pub(super) fn covers(purge: &Purge, name: &ParcelName) -> bool {
     !is_purges(&name.family) && purge.only_app.as_ref().is_none_or(|app| AppKey::of(app) == name.app)
 }
 
 /// For a parcel that was never here. It cannot hold a run that is purged by id, which was here.
-fn may_reach(purge: &Purge, name: &ParcelName) -> bool {
+pub(super) fn may_reach(purge: &Purge, name: &ParcelName) -> bool {
     let is_old = purge.before.is_some_and(|before| name.first < before) && sharing::is_history(&name.family);
-    let may_quote = sharing::holds_runs(&name.family) && !purge.trace_ids.is_empty();
+    let may_quote = sharing::holds_runs(&name.family) && purge.names_traces();
     covers(purge, name) && (is_old || may_quote || purge.may_name_rows_of(&name.family))
 }
 
 impl Round<'_> {
-    fn pending_purges(&self) -> impl Iterator<Item = (&u64, &Purge)> {
+    pub(super) fn pending_purges(&self) -> impl Iterator<Item = (&u64, &Purge)> {
         self.purges.iter().filter(|(key, _)| !self.ledger.honoured.contains(key))
     }
 
@@ -47,44 +43,44 @@ impl Round<'_> {
         let (mut new, mut receipts) = (Vec::new(), Vec::new());
         for some in names.chunks(super::BATCH_PARCELS) {
             for (name, parcel) in self.fetch(some)? {
-                let keyed = parcel.purges()?.into_iter().map(|purge| Ok((purge.key()?, purge)));
-                let keyed = keyed.collect::<Result<Vec<_>>>()?;
-                receipts.push((name, keyed.iter().map(|(key, _)| *key).collect_vec()));
-                new.extend(keyed.into_iter().filter(|(key, _)| !self.purges.contains_key(key)));
+                let mut keys = Vec::new();
+                for purge in parcel.purges()? {
+                    let key = purge.key()?;
+                    keys.push(key);
+                    if !self.purges.contains_key(&key) {
+                        self.ledger.learned.insert(key);
+                        new.push(purge);
+                    }
+                }
+                self.ledger.sent.extend(&keys);
+                receipts.push((name, keys));
             }
         }
         // Going on without a purge could send what it removed.
         self.synced.unreadable.first().cloned().map_or(Ok(()), Err)?;
         if !new.is_empty() {
-            self.ledger.learned.extend(new.iter().map(|(key, _)| key));
             self.ledger.save()?;
+            self.repeat_here(new)?;
         }
-        let snapshot = self.workbench.store.snapshot()?;
-        for (_, purge) in new.clone() {
-            if let Some(sequel) = snapshot.sequel_to(&purge)? {
-                new.push((sequel.key()?, sequel));
-            }
-        }
-        drop(snapshot);
-        let by_app =
-            new.iter().map(|(_, purge)| purge.clone()).into_group_map_by(|purge| purge.only_app.clone());
-        for purges in by_app.into_values() {
-            self.synced.purged.add(self.workbench.carry_out(&purges, self.turn, self.progress)?);
-        }
-        self.purges.extend(new);
         receipts.into_iter().try_for_each(|(name, keys)| self.add_receipt(name, &keys))
     }
 
-    /// Carries out what scrubbing showed to have come of purged traces. The next round spreads it.
-    pub(super) fn follow_up(&mut self) -> Result<()> {
-        for sequels in self.sequels.drain(..).into_group_map_by(|purge| purge.only_app.clone()).into_values()
-        {
-            let sequel =
-                self.workbench.store.snapshot()?.widened(&Purge::union(&sequels).unwrap_or_default())?;
-            self.synced.purged.add(self.workbench.carry_out(&[sequel], self.turn, self.progress)?);
-            self.must_repeat = true;
-        }
+    pub(super) fn repeat_here(&mut self, purges: Vec<Purge>) -> Result<()> {
+        self.synced.purged.add(self.workbench.repeat_purges(purges, self.turn, self.progress)?);
+        self.purges = self.workbench.purges()?;
         Ok(())
+    }
+
+    pub(super) fn push_purges(&mut self) -> Result<()> {
+        if self.options.pull_only {
+            return Ok(());
+        }
+        // Noted first, so that a sync which is killed cannot leave a purge that seems not to have spread.
+        if self.purges.keys().any(|key| !self.ledger.sent.contains(key)) {
+            self.ledger.sent.extend(self.purges.keys());
+            self.ledger.save()?;
+        }
+        self.push(is_purges)
     }
 
     /// Those to take in, and those that are fetched only because they may hold purged data.
@@ -92,12 +88,24 @@ impl Round<'_> {
         let (mut wanted, mut others): (Vec<_>, Vec<_>) =
             self.unknown().cloned().partition(|name| self.is_within_limits(name));
         let own = self.own_purges();
-        others.retain(|name| own.iter().any(|purge| may_reach(purge, name)));
+        others.retain(|name| !self.options.pull_only && own.iter().any(|purge| may_reach(purge, name)));
+        wanted.extend(self.known_parcels_to_clear()?);
+        Ok((wanted, others))
+    }
 
-        // A parcel is clean when all that it holds is still here.
+    /// A parcel is clean when all that it holds is still here.
+    pub(super) fn known_parcels_to_clear(&self) -> Result<Vec<ParcelName>> {
         let (snapshot, pending) = (self.workbench.store.snapshot()?, self.pending_purges().collect_vec());
         let covered = self.known.iter().filter(|name| pending.iter().any(|(_, purge)| covers(purge, name)));
+        let cases = self.own_purges().into_iter().flat_map(|purge| &purge.cases);
+        let apps_of_cases: HashSet<_> = cases.map(|case| AppKey::of(&case.app)).collect();
+        let mut unclean = Vec::new();
         for ((app, family), names) in &covered.chunk_by(|name| (name.app, &name.family)) {
+            // A run's provenance may name a case, and is no part of its key.
+            if sharing::holds_runs(family) && apps_of_cases.contains(&app) {
+                unclean.extend(names.cloned());
+                continue;
+            }
             let segments = snapshot
                 .shared_segments()
                 .filter(|segment| segment.family == *family && AppKey::of(&segment.app) == app);
@@ -105,30 +113,10 @@ impl Round<'_> {
             for name in names {
                 let keys = self.ledger.receipt(&name.to_string())?;
                 if keys.is_empty() || !keys.iter().all(|key| here.contains(key)) {
-                    wanted.push(name.clone());
+                    unclean.push(name.clone());
                 }
             }
         }
-        Ok((wanted, others))
-    }
-
-    /// Removes from a parcel, here and on the remote, what was purged after it was packed. Gives
-    /// the names under which its segments are on the remote now.
-    pub(super) fn scrub(&mut self, name: ParcelName, parcel: &Parcel) -> Result<Vec<ParcelName>> {
-        let honoured: HashSet<_> = parcel.honours.iter().collect();
-        let later = self.purges.iter().filter(|(key, purge)| !honoured.contains(key) && covers(purge, &name));
-        let Some(purge) = Purge::union(later.map(|(_, purge)| purge)) else { return Ok(vec![name]) };
-        self.sequels.extend(parcel.sequel_to(&purge)?);
-        if !parcel.purge(&purge)? {
-            return Ok(vec![name]);
-        }
-        let rest =
-            parcel.segments()?.iter().map(|segment| self.pack(segment, &parcel.honours)).try_collect()?;
-        let names = self.send(rest)?.into_iter().map(|(name, _)| name).collect();
-        self.remote.delete(&name, self.progress)?;
-        self.listed.remove(&name);
-        self.known.remove(&name);
-        self.ledger.remove_receipt(&name.to_string())?;
-        Ok(names)
+        Ok(unclean)
     }
 }

@@ -2,7 +2,11 @@
 
 use wiremock::{Mock, MockServer, ResponseTemplate, matchers::any};
 
-use crate::support::{Output, Project};
+use super::{Team, run_ids};
+use crate::support::{
+    Output, Project,
+    results::{cases, run},
+};
 
 struct Server {
     runtime: tokio::runtime::Runtime,
@@ -98,9 +102,52 @@ fn a_named_profile_wins_over_variables_and_brings_its_region() {
 }
 
 #[test]
-fn a_share_that_is_not_mounted_and_a_workspace_are_not_remotes() {
+fn a_region_in_the_variables_wins_over_the_profiles() {
+    let default_region = ("AWS_DEFAULT_REGION", "ap-south-1");
+    let both = [default_region, ("AWS_REGION", "sa-east-1")];
+    for (variables, expected) in [(&both[..1], "/ap-south-1/s3/"), (&both[..], "/sa-east-1/s3/")] {
+        let server = Server::start();
+        server.project.write("home/.aws/config", "[default]\nregion = eu-west-2\n");
+        server.sync(&[], &[&KEYS[..], variables].concat());
+        assert!(server.requests()[0].contains(expected), "{:?}", server.requests());
+    }
+}
+
+#[test]
+fn a_profile_that_assumes_a_role_is_refused_and_its_keys_are_not_used() {
+    let server = Server::start();
+    let profile = "[default]\naws_access_key_id = FROMPROFILE\naws_secret_access_key = hush\n\
+                   role_arn = arn:aws:iam::123456789012:role/evals\nsource_profile = default\n";
+    server.project.write("home/.aws/config", profile);
+    assert!(server.sync(&[], &[]).contains("assumes a role"));
+    assert_eq!(server.requests(), [""; 0]);
+    server.sync(&[], &KEYS);
+    assert!(server.requests()[0].contains("Credential=FROMVARIABLES/"));
+}
+
+#[test]
+fn a_folder_that_is_not_a_remote_is_refused() {
     let project = Project::new();
-    assert!(project.error(&["sync", "mount/team/evals"]).contains("cannot create mount/team/evals"));
+    assert!(project.error(&["sync", "shraed"]).contains("there is no folder `shraed`"));
+    assert!(project.error(&["sync", ""]).contains("there is no folder"));
+    assert!(project.error(&["sync", "mount/team/evals", "--new"]).contains("cannot create mount/team/evals"));
+    assert_eq!(project.files("").len(), 0);
+    project.write("documents/notes.txt", "");
+    assert!(project.error(&["sync", "documents"]).contains("--new"));
+    project.text(&["sync", "shared", "--new"]);
     project.text(&["sync", "shared"]);
     assert!(project.error(&["sync", ".flipside"]).contains("is a workspace"));
+}
+
+#[test]
+fn a_mistyped_app_and_a_share_that_is_no_longer_mounted_are_errors() {
+    let (team, project) = (Team::in_a_folder(), Project::new());
+    team.folder.write("shared/.DS_Store", "");
+    project.import(run("r1", 1, cases("P")));
+    team.sync(&project);
+    assert!(Project::new().error(&["sync", &team.address, "--app", "aq"]).contains("no app `aq`"));
+    std::fs::remove_dir_all(team.folder.path("shared/parcels")).unwrap();
+    assert!(project.error(&["sync", &team.address]).contains("mounted"));
+    team.sync_with(&project, &["--new"]);
+    assert_eq!(run_ids(&team.newcomer()), ["r1"]);
 }

@@ -136,13 +136,49 @@ fn a_limited_pull_brings_the_golden_set_and_the_baseline_however_old() {
         job
     };
     let job = baseline_of_a_job("r05");
-    assert_eq!(run_ids(&job).len(), 9);
     source.text(&["pin", "r01"]);
     team.sync(&source);
     baseline_of_a_job("r01");
 
     team.sync(&job);
     assert_eq!(everything(&job), everything(&source));
+}
+
+#[test]
+fn a_limited_pull_brings_the_newest_forty_runs_of_main_and_the_pin_and_stops_there() {
+    let (team, source) = (Team::new(), Project::new());
+    let on = |branch: &str, id: String, year: u32| {
+        let meta =
+            json!({ "run_id": id, "app": "qa", "branch": branch, "created_at": format!("{year}-01-01") });
+        with(cases("P"), meta)
+    };
+    for years in [1900..1901, 1901..1902, 1950..1970, 1970..1990] {
+        source.import(years.flat_map(|year| on("main", format!("main-{year}"), year)));
+        team.sync(&source);
+    }
+    source.import(on("feature", "pr".into(), 2000));
+    team.sync(&source);
+    let job = Project::new();
+    team.sync_with(&job, &["--since", "1d"]);
+    assert_eq!(column(&job, "SELECT count(*) FROM runs WHERE created_at >= '1950-01-01'"), ["41"]);
+
+    let job = Project::new();
+    team.sync_with(&job, &["--since", "1950-01-01"]);
+    assert_eq!(run_ids(&job).len(), 41);
+    source.text(&["pin", "main-1900"]);
+    team.sync(&source);
+    team.sync_with(&job, &["--since", "1950-01-01"]);
+    assert!(run_ids(&job).contains(&"main-1900".into()));
+}
+
+#[test]
+fn an_earlier_import_of_a_run_leaves_its_labels_in_place() {
+    let (team, machines) = (Team::new(), [(); 2].map(|()| Project::new()));
+    let rows = with(cases("PF"), json!({ "run_id": "r1", "app": "qa" }));
+    machines.iter().for_each(|machine| drop(machine.import(rows.clone())));
+    machines[1].text(&["label", "r1:c001", "FAIL", "--labeller", "someone"]);
+    team.sync_in_turn([&machines[0], &machines[1]]);
+    assert_eq!(column(&machines[1], "SELECT labeller FROM labels"), ["someone"]);
 }
 
 #[test]

@@ -1,14 +1,19 @@
 //! Workspaces that share a remote: a folder, or the bucket that FLIPSIDE_TEST_BUCKET names.
 
 mod access;
+mod bucket;
 mod bundle;
 mod merging;
 mod purging;
+mod reach;
 mod released;
+mod traceless;
+
+use std::{fs, path::PathBuf};
 
 use serde_json::Value;
 
-use crate::support::Project;
+use crate::support::{Project, parquet_rows};
 
 struct Team {
     address: String,
@@ -24,6 +29,7 @@ impl Team {
 
     fn in_a_folder() -> Self {
         let folder = Project::new();
+        fs::create_dir(folder.path("shared")).unwrap();
         Self { address: folder.path("shared").display().to_string(), folder }
     }
 
@@ -64,4 +70,21 @@ fn column(project: &Project, sql: &str) -> Vec<String> {
 
 fn run_ids(project: &Project) -> Vec<String> {
     column(project, "SELECT run_id FROM runs")
+}
+
+/// Every byte of the files and of what parcels hold, with every Parquet row decoded too.
+fn decoded(files: Vec<PathBuf>) -> String {
+    let unpacked = Project::new();
+    for (number, file) in files.iter().enumerate() {
+        if let Ok(mut zip) = zip::ZipArchive::new(fs::File::open(file).unwrap()) {
+            zip.extract(unpacked.path(&number.to_string())).unwrap();
+        }
+    }
+    let files = [files, unpacked.files("")].concat();
+    let raw = files.iter().map(|file| String::from_utf8_lossy(&fs::read(file).unwrap()).into_owned());
+    raw.collect::<String>() + &parquet_rows(files)
+}
+
+fn on_the_remote(team: &Team) -> String {
+    decoded(team.folder.files("shared"))
 }

@@ -1,15 +1,13 @@
-use std::fs::File;
-
 use serde_json::json;
 
-use super::{Team, column, everything, run_ids};
+use super::{Team, column, everything, on_the_remote, run_ids};
 use crate::support::{
     Project, assert_has, parquet_rows,
     results::{cases, run, with},
 };
 
 /// Three runs in one parcel and two traces in another, each with a text of its own.
-fn source(team: &Team) -> Project {
+pub fn source(team: &Team) -> Project {
     let project = Project::new();
     project.import((1..=3).flat_map(|day| {
         with(run(&format!("r{day}"), day, cases("PF")), json!({ "output": format!("private-{day}") }))
@@ -20,14 +18,6 @@ fn source(team: &Team) -> Project {
     project.text(&["label", "r2:c001", "FAIL", "--labeller", "someone", "--note", "private-2"]);
     team.sync(&project);
     project
-}
-
-fn on_the_remote(team: &Team) -> String {
-    let unpacked = Project::new();
-    for parcel in team.folder.files("shared") {
-        zip::ZipArchive::new(File::open(parcel).unwrap()).unwrap().extract(unpacked.path("")).unwrap();
-    }
-    parquet_rows(unpacked.files(""))
 }
 
 #[test]
@@ -65,11 +55,11 @@ fn purged_data_leaves_the_remote_even_where_the_purging_machine_never_had_it() {
     team.sync(&first);
     assert!(on_the_remote(&team).contains("private-1"));
 
-    let (limited, recent) = (Project::new(), ["--since", "2026-03-09"]);
-    team.sync_with(&limited, &recent);
-    assert_eq!(run_ids(&limited), ["r20", "r9"]);
+    let (limited, flags) = (Project::new(), ["--app", "other", "--new", "--yes"]);
+    team.sync_with(&limited, &flags);
+    assert_eq!(run_ids(&limited), [""; 0]);
     limited.text(&["purge", "--before", "2026-03-10", "--trace", "r2:c001", "--yes"]);
-    team.sync_with(&limited, &recent);
+    team.sync_with(&limited, &flags);
     assert!(!on_the_remote(&team).contains("private") && on_the_remote(&team).contains("kept"));
 }
 
@@ -86,7 +76,7 @@ fn a_run_imported_again_after_its_purge_stays() {
 }
 
 #[test]
-fn lifting_the_pin_of_a_purged_run_leaves_a_later_pin_alone() {
+fn purging_a_pinned_run_leaves_a_later_pin_alone() {
     let team = Team::new();
     let first = source(&team);
     first.text(&["pin", "r2"]);
@@ -123,15 +113,6 @@ fn a_trace_purge_reaches_what_another_machine_made_of_the_trace() {
         }
         assert!(left.contains("private-t2") && !left.contains("private-t1"));
     }
-}
-
-#[test]
-fn a_purge_that_finds_nothing_at_home_still_clears_the_remote() {
-    let (team, job) = (Team::new(), Project::new());
-    source(&team);
-    assert_has(&job.json(&["purge", "--before", "2026-03-03", "--yes"]), json!({ "runs": [] }));
-    team.sync(&job);
-    assert_eq!(run_ids(&team.newcomer()), ["r3"]);
 }
 
 #[test]

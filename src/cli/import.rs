@@ -31,6 +31,9 @@ pub struct Import {
     /// Send each app's newest new run where its configuration says, as when a run finishes
     #[arg(long)]
     deliver: bool,
+    /// The cases are the whole golden set: retire all others, however many
+    #[arg(long)]
+    replace: bool,
     #[command(flatten)]
     reading: Reading,
 }
@@ -62,15 +65,19 @@ enum Kind {
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let Self::Import(Import { files, kind, run_id, deliver, reading }) = self;
+        let Self::Import(Import { files, kind, run_id, deliver, replace, reading }) = self;
         if run_id.is_some() && !matches!(kind, Kind::Results) {
             return Err(Error::new("--run-id names a run, and only results make one").hint("Leave it out."));
+        }
+        if replace && !matches!(kind, Kind::Cases) {
+            return Err(Error::new("--replace is for --kind cases").hint("Leave it out."));
         }
         let names: Vec<&str> = files.iter().map(String::as_str).collect();
         let (workbench, selection) = (&context.workbench, reading.selection(&context.global));
         let files = RecordFiles { names: &names, selection: &selection, progress: &context.progress };
         let imported = context.working(|progress| match kind {
             Kind::Results => workbench.import(&names, &selection, run_id.as_deref(), progress),
+            Kind::Cases if replace => workbench.replace_cases_from(files),
             Kind::Cases => workbench.import_cases(files),
             Kind::Online => workbench.import_online_scores(files),
             Kind::Traces => workbench.import_traces(files, Keeping::All).map(|(imported, _)| imported),

@@ -6,11 +6,7 @@ use clap::Subcommand;
 use serde_json::json;
 
 use super::{Context, Exit};
-use crate::{
-    Result,
-    present::Document,
-    workbench::{Location, running::write_starter},
-};
+use crate::{Result, present::Document, workbench::running::write_starter};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -20,8 +16,7 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let location = Location { workspace: context.global.workspace.clone(), config: None };
-        let files = write_starter(Path::new(""), context.app(), &location)?;
+        let files = write_starter(Path::new(""), context.app())?;
         context.answer(&json!({ "files": files }), || {
             Document::default().sentence(format!("Wrote {}.", files.join(", "))).sentence(
                 "`flipside run` runs the example. Then point `target` in flipside.toml at your own app.",

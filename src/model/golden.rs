@@ -71,7 +71,7 @@ pub struct GoldenCase {
     pub tags: Vec<Name>,
     pub split: Split,
     pub source: CaseSource,
-    /// Left out, it becomes the time when the case first joined the set.
+    /// Left out, it becomes the time when the case first joined the set. In a file it stays left out.
     pub added_at: Option<Time>,
     /// Why the app got it wrong, for a case that came from a failure.
     pub cause: Option<String>,
@@ -132,9 +132,11 @@ impl GoldenCase {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct GoldenVersion {
     pub app: String,
-    /// `v3-1f0c9a2e`: its number and a hash of its cases, so that one id never has two contents.
+    /// `v3-1f0c9a2e`: its number and a hash of its cases, so that one id never has two contents. A
+    /// file's set has the hash alone, as in `set-1f0c9a2e77b4`, which is the same on every machine.
     pub dataset_version: String,
-    /// Two workspaces that were merged may each have made a version of the same number.
+    /// Two workspaces that were merged may each have made a version of the same number. It is 0 for
+    /// one that was never the latest, such as a branch's.
     pub number: usize,
     /// The version that it was made from, then any that it merged in.
     pub parents: Vec<String>,
@@ -145,6 +147,14 @@ pub struct GoldenVersion {
     pub added: usize,
     pub changed: usize,
     pub retired: usize,
+}
+
+impl GoldenVersion {
+    pub const CONTENT_PREFIX: &str = "set-";
+
+    pub fn is_named_by_content(&self) -> bool {
+        self.dataset_version.starts_with(Self::CONTENT_PREFIX)
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]

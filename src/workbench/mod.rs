@@ -105,9 +105,9 @@ impl Workbench {
         &self.config.app(app).thresholds
     }
 
-    /// Changes whenever any process writes to the workspace. Cheap enough to poll.
+    /// Changes whenever any process writes to the workspace or a cases file. Cheap enough to poll.
     pub fn version(&self) -> Result<u64> {
-        Ok(self.store.snapshot()?.version() ^ self.store.journals_version())
+        Ok(self.store.snapshot()?.version() ^ self.store.journals_version() ^ self.cases_files_version())
     }
 
     /// Parts of the workspace that are out of sight because their commit record is damaged.

@@ -4,6 +4,7 @@ use itertools::{EitherOrBoth, Itertools};
 use serde::Serialize;
 use strum::IntoStaticStr;
 
+use super::fields::CaseField;
 use crate::model::{GoldenCase, Name, case_order};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, IntoStaticStr)]
@@ -13,6 +14,15 @@ pub enum Edit {
     Added,
     Changed,
     Retired,
+}
+
+impl Edit {
+    pub const ALL: [Self; 3] = [Self::Added, Self::Changed, Self::Retired];
+
+    /// The ids of the cases that had this kind of edit.
+    pub fn among(self, edits: &[CaseEdit]) -> impl Iterator<Item = Name> {
+        edits.iter().filter(move |edit| edit.change == self).map(|edit| edit.case_id)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -44,13 +54,5 @@ pub fn edits(before: &[GoldenCase], after: &[GoldenCase]) -> Vec<CaseEdit> {
 }
 
 fn differing_fields(before: &GoldenCase, after: &GoldenCase) -> Vec<&'static str> {
-    macro_rules! differing {
-        ($($field:ident),+) => {
-            [$((before.$field != after.$field).then_some(stringify!($field))),+]
-        };
-    }
-    let fields = differing!(
-        input, expected, context, checks, tags, split, source, added_at, cause, target_id, metadata
-    );
-    fields.into_iter().flatten().collect()
+    CaseField::all().filter(|field| field.differs(before, after)).map(CaseField::name).collect()
 }

@@ -62,7 +62,7 @@ impl Group {
             Self::Criterion(name) => standing.criteria.iter().any(|criterion| criterion.0 == name),
             Self::Split(split) => case.split == split,
             Self::Source(source) => case.source == source,
-            Self::Age(from, to) => case.added_at.is_some_and(|added| {
+            Self::Age(from, to) => case.added_at.or(standing.first_seen).is_some_and(|added| {
                 let age = (as_of.day().micros() - added.day().micros()) / Time::MICROS_PER_DAY;
                 (from..=to).contains(&age)
             }),

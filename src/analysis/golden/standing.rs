@@ -12,7 +12,7 @@ use crate::{
         history::same_version,
     },
     import::fingerprint,
-    model::{Check, GoldenCase, Name, NameMap, Outcome},
+    model::{Check, GoldenCase, Name, NameMap, Outcome, Time},
     stats::Rate,
 };
 
@@ -26,6 +26,8 @@ pub struct Standing {
     pub criteria: Vec<(Name, Option<bool>)>,
     /// Another case with the same input and context.
     pub duplicate_of: Option<Name>,
+    /// Gives the age of a case whose file does not say when it was added.
+    pub first_seen: Option<Time>,
 }
 
 impl Standing {
@@ -74,6 +76,7 @@ pub fn standings(cases: &[GoldenCase], runs: &[Arc<ScoredRun>], app_checks: &[Ch
             flaky: flipped || seen().any(|(_, tally)| tally.is_flaky()),
             criteria: names.into_iter().map(|name| (name, verdict(name))).collect(),
             duplicate_of,
+            first_seen: None,
         }
     };
     cases.par_iter().zip(duplicates(cases)).enumerate().map(standing).collect()

@@ -5,13 +5,14 @@ use clap::{ArgGroup, Args, Subcommand};
 use super::{source, split};
 use crate::{
     Result,
+    analysis::golden::fields::CaseField,
     cli::{Context, Exit, args::Reading, import},
     import::Raw,
     model::{CaseSource, GoldenCase, Name, Split},
     present::{Document, golden},
     workbench::{
         golden::{
-            change::{IfPresent, Retag},
+            change::{IfPresent, Offer, Retag},
             read::{cell_value, checks_of},
         },
         records::RecordFiles,
@@ -45,8 +46,14 @@ pub enum Change {
         #[arg(long, default_value = "Retired")]
         note: String,
     },
-    /// Join versions that were made apart, in workspaces that have since been merged
+    /// Join versions that were made apart, or add to the cases file what only the workspace has
     Merge,
+    /// Undo the change that made a version, and keep the changes made since
+    Revert {
+        /// A version's id or number [default: the latest]
+        #[arg(value_name = "VERSION")]
+        dataset_version: Option<String>,
+    },
 }
 
 #[derive(Args)]
@@ -97,9 +104,9 @@ fn name(text: &str) -> Result<Name, &'static str> {
 }
 
 impl OneCase {
-    fn into_case(self) -> Result<GoldenCase> {
+    fn into_offer(self) -> Result<Offer> {
         let value = |text: &Option<String>| cell_value(Raw::cell(text.as_deref()?));
-        Ok(GoldenCase {
+        let mut offer = Offer::from(GoldenCase {
             case_id: self.case_id.unwrap_or_default(),
             input: value(&self.input),
             expected: value(&self.expected),
@@ -109,7 +116,10 @@ impl OneCase {
             split: self.split.unwrap_or_default(),
             source: self.source.unwrap_or_default(),
             ..GoldenCase::default()
-        })
+        });
+        offer.stated.extend(self.split.map(|_| CaseField::Split));
+        offer.stated.extend(self.source.map(|_| CaseField::Source));
+        Ok(offer)
     }
 }
 
@@ -132,13 +142,16 @@ impl Change {
                     );
                 }
                 let app = workbench.app_for_new_cases(context.app())?;
-                workbench.add_golden_cases(&app, vec![case.into_case()?], if_present, "Added by hand")?
+                workbench.add_golden_cases(&app, vec![case.into_offer()?], if_present, "Added by hand")?
             }
             Self::Retag { cases, add, remove, split } => {
                 workbench.retag_golden_cases(&app()?, &cases, &Retag { add, remove, split })?
             }
             Self::Retire { cases, note } => workbench.retire_golden_cases(&app()?, &cases, &note)?,
             Self::Merge => workbench.merge_golden_versions(&app()?)?,
+            Self::Revert { dataset_version } => {
+                workbench.revert_golden_version(&app()?, dataset_version.as_deref())?
+            }
         };
         context.answer(&change, || Document::default().sentences(golden::change(&change), None))
     }

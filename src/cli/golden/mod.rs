@@ -67,6 +67,9 @@ pub struct Which {
     /// A version's id or number [default: the latest]
     #[arg(long, value_name = "VERSION")]
     dataset_version: Option<String>,
+    /// Judge the cases by this branch's runs [default: the main branch's]
+    #[arg(long, value_name = "NAME")]
+    branch: Option<String>,
     /// The day from which cases' ages are counted [default: today]
     #[arg(long, value_name = "DATE")]
     as_of: Option<Time>,
@@ -138,8 +141,12 @@ impl Command {
         let Self::Golden(command) = self;
         let workbench = &context.workbench;
         let app = || workbench.golden_app(context.app());
-        let survey = |Which { dataset_version, as_of }| {
-            workbench.golden_survey(&app()?, dataset_version.as_deref(), as_of.unwrap_or_else(Time::now))
+        let survey = |Which { dataset_version, branch, as_of }| {
+            if dataset_version.is_none() {
+                workbench.golden_warning(&app()?)?.iter().for_each(|note| print::note(note));
+            }
+            let as_of = as_of.unwrap_or_else(Time::now);
+            workbench.golden_survey_on(&app()?, dataset_version.as_deref(), branch.as_deref(), as_of)
         };
         match command {
             Golden::Change(change) => change.run(context),
@@ -148,9 +155,6 @@ impl Command {
                     &survey(which)?,
                     if detect.is_empty() { &USUAL_TARGETS } else { &detect },
                 )?;
-                golden::fork(&workbench.golden_versions(&health.app)?)
-                    .iter()
-                    .for_each(|note| print::note(note));
                 context.answer(&health, || golden::health::document(&health))
             }
             Golden::List(List { only, tag, criterion, split, source, search, which }) => {
@@ -170,9 +174,9 @@ impl Command {
             }
             Golden::Versions => {
                 let versions = workbench.golden_versions(&app()?)?;
+                let warning = workbench.golden_warning(&app()?)?;
                 context.answer(&versions.iter().rev().collect_vec(), || {
-                    Document::of(golden::versions_table(&versions))
-                        .sentences(golden::fork(&versions), Some(Tone::Warning))
+                    Document::of(golden::versions_table(&versions)).sentences(warning, Some(Tone::Warning))
                 })
             }
             Golden::Diff { old, new } => {

@@ -1,11 +1,11 @@
 //! Golden cases as rows, and as the text that someone edits.
 
-use itertools::Itertools;
 use serde_json::Value;
 
 use crate::{
-    analysis::golden::standing::Standing,
+    analysis::golden::{fields::CaseField, standing::Standing},
     model::{Cell, GoldenCase, Payload, Table, Tone},
+    workbench::golden::cells::cell,
 };
 
 /// A case's fields, under the names that an import reads.
@@ -26,22 +26,10 @@ pub const FIELDS: [&str; 12] = [
 
 /// `name` is one of [`FIELDS`].
 pub fn field(case: &GoldenCase, name: &str) -> Cell {
-    match name {
-        "case_id" => case.case_id.into(),
-        "split" => <&str>::from(case.split).into(),
-        "tags" if !case.tags.is_empty() => case.tags.iter().join(", ").into(),
-        "input" => case.input.as_ref().into(),
-        "expected" => case.expected.as_ref().into(),
-        "context" => case.context.as_ref().into(),
-        "checks" if !case.checks.is_empty() => {
-            serde_json::to_string(&case.checks).map_or(Cell::Empty, Cell::Json)
-        }
-        "source" => <&str>::from(case.source).into(),
-        "added_at" => case.added_at.into(),
-        "cause" => case.cause.as_ref().into(),
-        "target_id" => case.target_id.as_ref().into(),
-        "metadata" => case.metadata.as_ref().into(),
-        _ => Cell::Empty,
+    match CaseField::named(name) {
+        None => case.case_id.into(),
+        Some(CaseField::AddedAt) => case.added_at.into(),
+        Some(field) => cell(field, case).as_ref().into(),
     }
 }
 

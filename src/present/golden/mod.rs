@@ -8,35 +8,60 @@ use itertools::Itertools;
 use super::{
     Document, Layout,
     numbers::count,
-    text::{plural, some_of},
+    text::{cut, plural, some_of},
 };
 use crate::{
     analysis::golden::{
         diff::{CaseEdit, Edit},
+        merge::Conflict,
         quotes::FEWEST_WORDS,
     },
-    model::{Cell, GoldenCase, GoldenVersion, Name, Table, Tone},
-    workbench::golden::{GoldenDiff, change::GoldenChange, heads, leaks::LeakReport},
+    model::{Cell, GoldenCase, GoldenVersion, Payload, Table, Tone},
+    workbench::golden::{GoldenDiff, change::GoldenChange, leaks::LeakReport},
 };
 
 pub fn change(change: &GoldenChange) -> Vec<String> {
     let GoldenChange { app, dataset_version, cases, .. } = change;
     let cases = plural(*cases, "case");
-    let headline = if change.is_new {
-        format!("The golden set of {app} is now {dataset_version}, with {cases}.")
-    } else {
-        format!("Nothing changed. The golden set of {app} is still {dataset_version}, with {cases}.")
+    let set = match &change.file {
+        Some(file) => format!("The golden set of {app}, in {file},"),
+        None => format!("The golden set of {app}"),
     };
-    let list = |(verb, ids): (&str, &Vec<Name>)| {
-        (!ids.is_empty()).then(|| format!("{verb} ({}): {}", count(ids.len()), some_of(ids, 5)))
-    };
+    let mut lines = vec![match change.is_new {
+        true => format!("{set} is now {dataset_version}, with {cases}."),
+        false => format!("Nothing changed. {set} is still {dataset_version}, with {cases}."),
+    }];
+    // Every retired case is named, since the set no longer shows them.
     let lists = [
-        ("Added", &change.added),
-        ("Changed", &change.changed),
-        ("Retired", &change.retired),
-        ("Already in the set", &change.already_there),
+        ("Added", &change.added, 5),
+        ("Changed", &change.changed, 5),
+        ("Retired", &change.retired, usize::MAX),
+        ("Already in the set", &change.already_there, 5),
+        ("Not in the file, and kept", &change.not_in_sheet, 5),
+        ("Purged, and left out", &change.purged, 5),
     ];
-    [headline].into_iter().chain(lists.into_iter().filter_map(list)).collect()
+    for (verb, ids, most) in lists.into_iter().filter(|(_, ids, _)| !ids.is_empty()) {
+        lines.push(format!("{verb} ({}): {}", count(ids.len()), some_of(ids, most)));
+    }
+    lines.extend((!change.not_in_sheet.is_empty()).then(|| "--replace would retire those.".into()));
+    lines.extend(change.conflicts.iter().map(conflict));
+    lines.extend((!change.retired.is_empty()).then(|| "`flipside golden revert` undoes this.".into()));
+    lines
+}
+
+fn conflict(Conflict { case_id, field, kept, other }: &Conflict) -> String {
+    let Some(field) = field else {
+        return format!("Conflict: `{case_id}` was both edited and retired, and is retired.");
+    };
+    let shown = |value: &Option<Payload>| match value {
+        Some(value) => format!("“{}”", cut(value.as_str(), 60)),
+        None => "nothing".into(),
+    };
+    format!(
+        "Conflict: the {field} of `{case_id}` was changed twice. Kept {}, over {}.",
+        shown(kept),
+        shown(other)
+    )
 }
 
 /// Newest first, from `versions` that are oldest first.
@@ -51,15 +76,6 @@ pub fn versions_table(versions: &[GoldenVersion]) -> Table {
         &["version", "cases", "added", "changed", "retired", "created (UTC)", "note"],
         rows,
     )
-}
-
-/// A warning, if the latest version lacks changes that another workspace made.
-pub fn fork(versions: &[GoldenVersion]) -> Option<String> {
-    let heads = heads(versions);
-    (heads.len() > 1).then(|| {
-        let names = heads.iter().map(|head| &head.dataset_version).join(" and ");
-        format!("{names} were made apart. `flipside golden merge` joins them, as does the next change.")
-    })
 }
 
 impl From<Edit> for Cell {

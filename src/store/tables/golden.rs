@@ -1,17 +1,21 @@
 //! Golden sets. A case is stored once under a hash of its content, and a version lists such hashes.
 
-use std::ops::Range;
+use std::{cmp::Reverse, ops::Range};
 
 use arrow::{array::AsArray, datatypes::UInt64Type};
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexMap;
 use itertools::Itertools;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::{
     Error, Result,
     model::{
-        CaseSource, GoldenCase, GoldenSet, GoldenVersion, Name, NameSet, Payload, Split, Time, case_order,
+        CaseSource, GoldenCase, GoldenSet, GoldenVersion, Name, NameMap, NameSet, Payload, Split, Time,
+        case_order,
     },
     store::{
         Record, Scope, Snapshot, Transaction,
@@ -21,6 +25,8 @@ use crate::{
 };
 
 const KEY: &str = "key";
+/// The numbers from here on put a set that is only looked at after every stored version.
+const FIRST_SHOWN: usize = 1 << 40;
 
 #[derive(Serialize, Deserialize)]
 pub struct CaseRow {
@@ -37,6 +43,7 @@ pub struct CaseRow {
     tags: Vec<Name>,
     split: Split,
     source: CaseSource,
+    /// The start of 1970 for a case that has none.
     added_at: Time,
     cause: Option<String>,
     target_id: Option<String>,
@@ -66,7 +73,18 @@ impl CaseRow {
             cause: case.cause.clone(),
             target_id: case.target_id.clone(),
         };
-        Ok(Self { key: xxh3_64(&serde_json::to_vec(&row).map_err(cannot_convert)?), ..row })
+        Ok(Self { key: row.content_key(), ..row })
+    }
+
+    /// Versions' ids rest on this, so it never changes.
+    fn content_key(&self) -> u64 {
+        let fields = json!({
+            "app": self.app, "key": 0, "case_id": self.case_id, "input": self.input, "expected": self.expected,
+            "context": self.context, "metadata": self.metadata, "structured": self.structured,
+            "checks": self.checks, "tags": self.tags, "split": self.split, "source": self.source,
+            "added_at": self.added_at, "cause": self.cause, "target_id": self.target_id,
+        });
+        xxh3_64(fields.to_string().as_bytes())
     }
 
     fn into_case(self) -> Result<GoldenCase> {
@@ -87,7 +105,7 @@ impl CaseRow {
             tags: self.tags,
             split: self.split,
             source: self.source,
-            added_at: Some(self.added_at),
+            added_at: Some(self.added_at).filter(|&at| at != Time::default()),
             cause: self.cause,
             target_id: self.target_id,
         })
@@ -150,7 +168,12 @@ impl Record for VersionRow {
 
     /// Where two workspaces made the same version, both rows stay, so both agree on its age.
     fn identity(&self) -> impl Serialize {
-        &self.version
+        let version = &self.version;
+        json!({
+            "app": version.app, "dataset_version": version.dataset_version, "number": version.number,
+            "parents": version.parents, "created_at": version.created_at, "note": version.note,
+            "cases": version.cases, "added": version.added, "changed": version.changed, "retired": version.retired,
+        })
     }
 }
 
@@ -164,21 +187,60 @@ impl Snapshot {
             .collect()
     }
 
-    /// Oldest first, so the last is the latest.
+    /// Those that have a number in their order, and then the others, oldest first.
     pub fn golden_versions(&self, app: &str) -> Result<Vec<GoldenVersion>> {
+        let mut rows = self.version_rows(app)?;
+        rows.retain(|row| row.number < FIRST_SHOWN);
+        rows.sort_by_cached_key(|row| Reverse((row.created_at, row.parents.clone(), row.note.clone())));
+        // One version may have been made in two workspaces, or come about again. The newest telling counts.
+        let mut versions = IndexMap::<String, GoldenVersion>::new();
+        for row in rows {
+            let version = versions.entry(row.dataset_version.clone()).or_insert_with(|| row.clone());
+            version.number = version.number.max(row.number);
+            version.parents = version.parents.drain(..).chain(row.parents).unique().collect();
+        }
+        let order =
+            |it: &GoldenVersion| (it.number == 0, it.number, it.created_at, it.dataset_version.clone());
+        Ok(versions.into_values().sorted_by_cached_key(order).collect())
+    }
+
+    /// The last that [`Transaction::show_golden_set`] was given.
+    pub fn shown_golden_version(&self, app: &str) -> Result<Option<GoldenVersion>> {
+        let shown = self.version_rows(app)?.into_iter().filter(|row| row.number >= FIRST_SHOWN);
+        Ok(shown.max_by_key(|row| row.number))
+    }
+
+    fn version_rows(&self, app: &str) -> Result<Vec<GoldenVersion>> {
         #[derive(Deserialize)]
         struct Row {
             version: GoldenVersion,
         }
         let rows: Vec<Row> = self.columns_of::<VersionRow, _>(&Scope::app(app), Some(&["version"]))?;
-        let mut versions: Vec<_> = rows.into_iter().map(|row| row.version).collect();
-        versions.sort_by_cached_key(|version| {
-            (version.number, version.created_at, version.dataset_version.clone())
-        });
-        // Two workspaces may have made the very same version before they were merged.
-        let mut seen = HashSet::default();
-        versions.retain(|version| seen.insert(version.dataset_version.clone()));
-        Ok(versions)
+        Ok(rows.into_iter().map(|row| row.version).collect())
+    }
+
+    /// When each case was first known: by its own date in any version, or by the first version that had it.
+    pub fn golden_ages(&self, app: &str) -> Result<NameMap<Time>> {
+        #[derive(Deserialize)]
+        struct Row {
+            key: u64,
+            case_id: Name,
+            added_at: Time,
+        }
+        let mut first_listed = HashMap::<u64, Time>::default();
+        for row in self.records::<VersionRow>(&Scope::app(app))? {
+            row.case_keys
+                .into_iter()
+                .for_each(|key| _ = first_listed.entry(key).or_insert(row.version.created_at));
+        }
+        let mut ages = NameMap::<Time>::default();
+        for row in self.columns_of::<CaseRow, Row>(&Scope::app(app), Some(&[KEY, "case_id", "added_at"]))? {
+            let own = Some(row.added_at).filter(|&at| at != Time::default());
+            if let Some(at) = own.or(first_listed.get(&row.key).copied()) {
+                ages.entry(row.case_id).and_modify(|first| *first = at.min(*first)).or_insert(at);
+            }
+        }
+        Ok(ages)
     }
 
     pub fn golden_set(&self, version: &GoldenVersion) -> Result<GoldenSet> {
@@ -248,20 +310,52 @@ impl Snapshot {
     }
 }
 
+fn hash_of(case_keys: &[u64]) -> u64 {
+    case_keys.iter().fold(0, |hash, key| xxh3_64_with_seed(&key.to_le_bytes(), hash))
+}
+
+impl GoldenVersion {
+    /// The id that these cases, which are in order, have by their content alone.
+    pub fn id_for(cases: &[GoldenCase]) -> Result<String> {
+        let keys: Vec<_> =
+            cases.par_iter().map(|case| Ok(CaseRow::of("", case)?.key)).collect::<Result<_>>()?;
+        Ok(format!("{}{:012x}", Self::CONTENT_PREFIX, hash_of(&keys) >> 16))
+    }
+}
+
 impl Transaction {
-    /// Stores `cases`, which are in order, as `version`, and returns that with its id filled in.
+    /// Stores `cases`, which are in order, as `version`. One that has no id gets that of its number.
     pub fn add_golden_version(
         &mut self,
         mut version: GoldenVersion,
         cases: &[GoldenCase],
     ) -> Result<GoldenVersion> {
-        let rows: Vec<_> = cases.iter().map(|case| CaseRow::of(&version.app, case)).collect::<Result<_>>()?;
+        let rows: Vec<_> =
+            cases.par_iter().map(|case| CaseRow::of(&version.app, case)).collect::<Result<_>>()?;
         let case_keys: Vec<_> = rows.iter().map(|row| row.key).collect();
-        let content = case_keys.iter().fold(0, |hash, key| xxh3_64_with_seed(&key.to_le_bytes(), hash));
-        version.dataset_version = format!("v{}-{:08x}", version.number, content >> 32);
+        if version.dataset_version.is_empty() {
+            version.dataset_version = format!("v{}-{:08x}", version.number, hash_of(&case_keys) >> 32);
+        }
         self.append(&rows)?;
         let key = xxh3_64(version.dataset_version.as_bytes());
         self.append(&[VersionRow { key, version: version.clone(), case_keys }])?;
         Ok(version)
+    }
+
+    /// Makes `set` the latest for queries. It is for the scratch store, where `shown` came before it.
+    pub fn show_golden_set(&mut self, set: &GoldenSet, shown: Option<&GoldenVersion>) -> Result<()> {
+        let number = shown.map_or(FIRST_SHOWN, |shown| shown.number + 1);
+        let version = GoldenVersion { number, created_at: Time::now(), ..set.version.clone() };
+        self.add_golden_version(version, &set.cases).map(drop)
+    }
+
+    /// Takes a version of another store, with its cases. One that it lacks is no error.
+    pub fn copy_golden_version(&mut self, from: &Snapshot, app: &str, dataset_version: &str) -> Result<()> {
+        let key = HashSet::from_iter([xxh3_64(dataset_version.as_bytes())]);
+        let mut versions = from.with_keys::<VersionRow>(app, key)?;
+        versions.retain(|row| row.version.number < FIRST_SHOWN);
+        let case_keys = versions.iter().flat_map(|row| row.case_keys.iter().copied()).collect();
+        self.append(&from.with_keys::<CaseRow>(app, case_keys)?)?;
+        self.append(&versions).map(drop)
     }
 }

@@ -11,7 +11,6 @@ use crate::{
         online::days::Facet,
     },
     model::Time,
-    store::{Scope, Snapshot, StoredRun},
     workbench::Workbench,
 };
 
@@ -19,18 +18,34 @@ use crate::{
 pub const USUAL_TARGETS: [f64; 3] = [5.0, 2.0, 1.0];
 
 impl Workbench {
-    /// Ages are counted from `as_of`.
+    /// By the main branch's runs. Ages are counted from `as_of`.
     pub fn golden_survey(&self, app: &str, version: Option<&str>, as_of: Time) -> Result<Survey> {
+        self.golden_survey_on(app, version, None, as_of)
+    }
+
+    pub fn golden_survey_on(
+        &self,
+        app: &str,
+        version: Option<&str>,
+        branch: Option<&str>,
+        as_of: Time,
+    ) -> Result<Survey> {
         let snapshot = self.store.snapshot()?;
-        let load_runs = || {
-            full_runs(&snapshot, app)?
-                .par_iter()
-                .rev()
-                .map(|run| self.loaded.load(run))
-                .collect::<Result<_>>()
-        };
+        let runs = self.runs_on(&snapshot, app, branch);
+        let runs: Vec<_> = runs
+            .filter_ok(|run| run.meta().is_whole() && !run.is_scratch())
+            .take(HISTORY_RUNS)
+            .try_collect()?;
+        let load_runs = || runs.par_iter().rev().map(|run| self.loaded.load(run)).collect::<Result<_>>();
         let (set, runs) = rayon::join(|| self.golden_set(app, version), load_runs);
-        Ok(Survey::new(set?, runs?, &self.config.app(app).checks, as_of))
+        let mut survey = Survey::new(set?, runs?, &self.config.app(app).checks, as_of);
+        if survey.set.cases.iter().any(|case| case.added_at.is_none()) {
+            let (ages, now) = (snapshot.golden_ages(app)?, Time::now());
+            for (case, standing) in survey.set.cases.iter().zip(&mut survey.standings) {
+                standing.first_seen = Some(ages.get(&case.case_id).copied().unwrap_or(now));
+            }
+        }
+        Ok(survey)
     }
 
     pub fn golden_health(&self, survey: &Survey, targets: &[f64]) -> Result<GoldenHealth> {
@@ -45,10 +60,4 @@ impl Workbench {
 pub fn target_points(text: &str) -> Result<f64, &'static str> {
     let points = text.trim().parse().ok().filter(|points| (0.01..=100.0).contains(points));
     points.ok_or("a drop is a number of points from 0.01 to 100")
-}
-
-/// Newest first.
-fn full_runs(snapshot: &Snapshot, app: &str) -> Result<Vec<StoredRun>> {
-    let runs = snapshot.runs(Scope::app(app));
-    runs.filter_ok(|run| run.meta().is_whole() && !run.is_scratch()).take(HISTORY_RUNS).try_collect()
 }

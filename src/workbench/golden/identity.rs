@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::{
     Error, Result,
-    import::{case_id, case_id_apart, fingerprint},
+    import::{case_id, case_id_apart, case_id_spelled, fingerprint, spelling},
     model::{GoldenCase, Name, NameMap},
 };
 
@@ -22,9 +22,27 @@ pub fn check(case: &GoldenCase) -> Result<()> {
     Ok(())
 }
 
-/// Gives every case an id, and sets aside the ids of exact repeats. Two cases under one id are an error.
-pub fn identified(mut cases: Vec<GoldenCase>) -> Result<(Vec<GoldenCase>, Vec<Name>)> {
-    cases.iter().try_for_each(check)?;
+/// Equal for cases that ask the same. Unlike [`content_id`], it tells the text `3.10` from `3.1`.
+pub fn content_key(case: &GoldenCase) -> Option<Name> {
+    Some(case_id_spelled(content_id(case)?, spelling([case.input.as_ref(), case.context.as_ref()])))
+}
+
+/// The first case with each [`content_key`].
+pub fn by_content<'a>(cases: impl DoubleEndedIterator<Item = &'a GoldenCase>) -> NameMap<Name> {
+    cases.rev().filter_map(|case| Some((content_key(case)?, case.case_id))).collect()
+}
+
+/// The id for a new case that has none, where `holder` is the case that has its [`content_id`].
+pub fn new_id(case: &GoldenCase, holder: Option<&GoldenCase>) -> Option<Name> {
+    let content = content_id(case)?;
+    let is_lookalike = holder.is_some_and(|holder| content_id(holder) == Some(content));
+    let spelling = spelling([case.input.as_ref(), case.context.as_ref()]);
+    Some(if is_lookalike { case_id_apart(content, spelling) } else { content })
+}
+
+/// Gives every case an id, and says which are no exact repeats. Two cases under one id are an error.
+pub fn identify(mut cases: Vec<&mut GoldenCase>) -> Result<Vec<bool>> {
+    cases.iter().try_for_each(|case| check(case))?;
     let unnamed = cases.iter_mut().filter(|case| case.case_id.is_empty());
     for (shared, mut group) in unnamed.into_group_map_by(|case| content_id(case).unwrap_or_default()) {
         let expected = |case: &GoldenCase| fingerprint(case.expected.as_ref());
@@ -32,27 +50,24 @@ pub fn identified(mut cases: Vec<GoldenCase>) -> Result<(Vec<GoldenCase>, Vec<Na
         for case in &mut group {
             case.case_id = if are_apart { case_id_apart(shared, expected(case)) } else { shared };
         }
-    }
-    let (mut places, mut kept) = (NameMap::<usize>::default(), Vec::<GoldenCase>::new());
-    let mut repeats = Vec::new();
-    for (position, case) in cases.into_iter().enumerate() {
-        match places.get(&case.case_id) {
-            None => {
-                places.insert(case.case_id, kept.len());
-                kept.push(case);
-            }
-            Some(&first) if kept[first] == case => repeats.push(case.case_id),
-            Some(_) => {
-                let problem = format!(
-                    "case {} has the id `{}`, as an earlier and different case does",
-                    position + 1,
-                    case.case_id
-                );
-                return Err(
-                    Error::new(problem).hint("Give each its own case_id, or remove one. Nothing was stored.")
-                );
+        let spelled = |case: &GoldenCase| spelling([case.input.as_ref(), case.expected.as_ref()]);
+        for (id, alike) in group.into_iter().into_group_map_by(|case| case.case_id) {
+            if !alike.iter().map(|case| spelled(case)).filter(|&spelling| spelling != 0).all_equal() {
+                alike.into_iter().for_each(|case| case.case_id = case_id_spelled(id, spelled(case)));
             }
         }
     }
-    Ok((kept, repeats))
+    let (mut places, mut is_first) = (NameMap::<usize>::default(), Vec::new());
+    for (position, case) in cases.iter().enumerate() {
+        let first = *places.entry(case.case_id).or_insert(position);
+        if first != position && cases[first] != *case {
+            let (number, id) = (position + 1, case.case_id);
+            let problem = format!("case {number} has the id `{id}`, as an earlier and different case does");
+            return Err(
+                Error::new(problem).hint("Give each its own case_id, or remove one. Nothing was stored.")
+            );
+        }
+        is_first.push(first == position);
+    }
+    Ok(is_first)
 }

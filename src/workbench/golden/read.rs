@@ -1,23 +1,19 @@
-//! Golden cases from files and from JSON.
+//! Golden cases from rows and from JSON.
 
-use std::{collections::BTreeMap, str::FromStr};
+use std::str::FromStr;
 
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::{
-    change::{self, GoldenChange, IfPresent},
-    identity,
-};
+use super::identity;
 use crate::{
     Error, Result,
+    analysis::golden::fields::{CaseField, Metadata},
     import::{Field, Raw, Records, Row},
     model::{Check, CheckKind, GoldenCase, Payload},
-    store::Transaction,
-    workbench::{Workbench, import::Imported, records::RecordFiles},
 };
 
-const FIELDS: &[Field] = &[
+pub(super) const FIELDS: &[Field] = &[
     Field::optional("case_id", &[]),
     Field::optional("input", &[]),
     Field::optional("expected", &["?answer", "?output"]),
@@ -29,68 +25,9 @@ const FIELDS: &[Field] = &[
     Field::optional("added_at", &["added", "date_added"]),
     Field::optional("cause", &[]),
     Field::optional("target_id", &["trace_id"]),
+    Field::optional("metadata", &[]),
     Field::optional("app", &[]),
 ];
-
-impl Workbench {
-    /// The files' cases become the next version of each app that they name.
-    pub fn import_cases(&self, files: RecordFiles) -> Result<Imported> {
-        let note = format!("Imported {}", file_names(files));
-        self.store_cases(files, |transaction, app, cases| {
-            change::replace_cases(transaction, app, cases, &note)
-        })
-    }
-
-    /// The files' cases join those that are there.
-    pub fn add_cases_from(&self, files: RecordFiles, if_present: IfPresent) -> Result<Imported> {
-        let note = format!("Added from {}", file_names(files));
-        self.store_cases(files, |transaction, app, cases| {
-            change::add_cases(transaction, app, cases, if_present, &note)
-        })
-    }
-
-    fn store_cases(
-        &self,
-        files: RecordFiles,
-        store: impl Fn(&mut Transaction, &str, Vec<GoldenCase>) -> Result<GoldenChange>,
-    ) -> Result<Imported> {
-        let mut by_app = BTreeMap::<String, Vec<GoldenCase>>::new();
-        let usual_app = self.app_for_new_cases(files.selection.app.as_deref());
-        let parse = |row: &Row, app: &str| {
-            let app = if row.word("app").is_some() { app.to_owned() } else { usual_app.clone()? };
-            Ok((app, case_of(row)?))
-        };
-        let mut read = self.read_records(files, FIELDS, parse, |cases| {
-            cases.into_iter().for_each(|(app, case)| by_app.entry(app).or_default().push(case));
-            Ok(())
-        })?;
-        let place = files.names.join(", ");
-        if by_app.is_empty() {
-            return Err(Error::new("there are no cases in it").at(place).hint("Nothing was stored."));
-        }
-        read.notes.extend(note_on_missing_inputs(by_app.values().flatten()));
-        let golden: Vec<_> = self.store.write(|transaction| {
-            let of_app =
-                |(app, cases): (String, _)| store(transaction, &app, cases).map_err(|error| error.at(&place));
-            by_app.into_iter().map(of_app).collect()
-        })?;
-        let only = golden.iter().exactly_one().ok();
-        Ok(Imported { dataset_version: only.map(|change| change.dataset_version.clone()), golden, ..read })
-    }
-}
-
-fn note_on_missing_inputs<'a>(cases: impl Iterator<Item = &'a GoldenCase>) -> Option<String> {
-    let ids = cases.filter(|case| case.input.is_none()).map(|case| case.case_id).collect_vec();
-    Some(format!(
-        "Cases with no input: {}, such as `{}`. If it is in another column, add --map input=COLUMN.",
-        ids.len(),
-        ids.first()?
-    ))
-}
-
-fn file_names(files: RecordFiles) -> String {
-    files.names.iter().filter_map(|name| name.rsplit('/').next()).join(", ")
-}
 
 /// From an object, an array of them, JSONL or `{"cases": […]}`. Errors start with `name`.
 pub fn cases_from_json(name: &str, json: impl Into<Vec<u8>>) -> Result<Vec<GoldenCase>> {
@@ -113,24 +50,48 @@ pub fn cell_value(raw: Raw) -> Option<Payload> {
     structure.map_or_else(|| raw.payload(), |json| Raw::Json(&json).payload())
 }
 
-fn case_of(row: &Row) -> Result<GoldenCase> {
-    let value = |field: &str| cell_value(row.raw(field));
-    let case = GoldenCase {
-        case_id: row.name("case_id")?.unwrap_or_default(),
-        input: value("input"),
-        expected: value("expected"),
-        context: value("context"),
-        checks: checks_of(row.structure("checks").or_else(|| row.payload("checks")))
-            .map_err(|error| row.blame("checks", error))?,
-        tags: row.tags("tags")?,
-        split: one_of(row, "split", "tune or heldout")?,
-        source: one_of(row, "source", "handwritten, production or incident")?,
-        added_at: row.time("added_at")?,
-        cause: row.id("cause")?,
-        target_id: row.id("target_id")?,
-        metadata: row.metadata(),
-    };
+pub(super) fn case_of(row: &Row) -> Result<GoldenCase> {
+    let mut case = GoldenCase { case_id: row.name("case_id")?.unwrap_or_default(), ..GoldenCase::default() };
+    CaseField::all().try_for_each(|field| read_field(row, field, &mut case))?;
     identity::check(&case).map(|()| case)
+}
+
+pub(super) fn read_field(row: &Row, field: CaseField, case: &mut GoldenCase) -> Result<()> {
+    let name = field.name();
+    match field {
+        CaseField::Input => case.input = cell_value(row.raw(name)),
+        CaseField::Expected => case.expected = cell_value(row.raw(name)),
+        CaseField::Context => case.context = cell_value(row.raw(name)),
+        CaseField::Checks => {
+            let stated = row.structure(name).or_else(|| row.payload(name));
+            case.checks = checks_of(stated).map_err(|error| row.blame(name, error))?;
+        }
+        CaseField::Tags => case.tags = row.tags(name)?,
+        CaseField::Split => case.split = one_of(row, name, "tune or heldout")?,
+        CaseField::Source => case.source = one_of(row, name, "handwritten, production or incident")?,
+        CaseField::AddedAt => case.added_at = row.time(name)?,
+        CaseField::Cause => case.cause = row.id(name)?,
+        CaseField::TargetId => case.target_id = row.id(name)?,
+        CaseField::Metadata if row.raw(name).is_absent() => case.metadata = row.metadata(),
+        CaseField::Metadata => {
+            let mut metadata = Metadata::of(row.metadata().as_ref());
+            metadata.0.extend(nested_metadata(row).0);
+            case.metadata = metadata.payload();
+        }
+    }
+    Ok(())
+}
+
+/// What the column named `metadata` holds: an object's members, or else one value under that name.
+pub(super) fn nested_metadata(row: &Row) -> Metadata {
+    let Some(value) = cell_value(row.raw("metadata")) else { return Metadata::default() };
+    if !Raw::from(Some(&value)).is_object() {
+        let json = serde_json::to_string(&value).unwrap_or_default();
+        return Metadata([("metadata".into(), json)].into());
+    }
+    let mut metadata = Metadata::of(Some(&value));
+    metadata.0.retain(|_, json| json != "null");
+    metadata
 }
 
 fn one_of<T: FromStr + Default>(row: &Row, field: &str, words: &str) -> Result<T> {

@@ -2,24 +2,18 @@
 
 use std::{fs, path::Path};
 
-use crate::{
-    Error, Result,
-    config::FILE_NAME,
-    error::OrCannot,
-    workbench::{Location, Workbench, files::check_name, golden::read::cases_from_json},
-};
+use crate::{Error, Result, config::FILE_NAME, error::OrCannot, workbench::files::check_name};
 
-const CASES: &str = include_str!("../../../examples/starter/cases.jsonl");
 const FILES: [(&str, &str); 3] = [
     ("app.py", include_str!("../../../examples/starter/app.py")),
-    ("cases.jsonl", CASES),
+    ("cases.jsonl", include_str!("../../../examples/starter/cases.jsonl")),
     (FILE_NAME, include_str!("../../../examples/starter/flipside.toml")),
 ];
 const APP: &str = "example";
 
-/// Writes a configuration, a few cases and an example target, and makes the cases a golden set.
+/// Writes a configuration, a few cases and an example target.
 /// Returns the files. Where `app.py` or `cases.jsonl` is taken, it gets another name.
-pub fn write_starter(folder: &Path, app: Option<&str>, location: &Location) -> Result<Vec<String>> {
+pub fn write_starter(folder: &Path, app: Option<&str>) -> Result<Vec<String>> {
     let app = app.unwrap_or(APP);
     check_name("app", app)?;
     let config = folder.join(FILE_NAME);
@@ -40,14 +34,6 @@ pub fn write_starter(folder: &Path, app: Option<&str>, location: &Location) -> R
         let path = folder.join(name);
         fs::write(&path, text.replace(&format!("[apps.{APP}]"), &format!("[apps.{key}]")))
             .or_cannot("write", &path)?;
-    }
-    let workbench = Workbench::open(&Location { config: Some(config), ..location.clone() })?;
-    if workbench.golden_versions(app)?.is_empty() {
-        workbench.add_golden_version(
-            app,
-            cases_from_json("the example cases", CASES)?,
-            "The example cases",
-        )?;
     }
     Ok(names.into())
 }

@@ -67,7 +67,8 @@ fn flaky_means_mixed_attempts_or_a_flip_with_no_change() {
     import_cases(&project, (0..4).map(|n| case(n, json!({}))));
     for (day, prompt, words) in [(1, "v1", "PP PP PP PP"), (2, "v1", "FF PP PP PP"), (3, "v2", "FF FF PF PP")]
     {
-        let rows = results::with(results::repeated(words), json!({ "prompt_version": prompt }));
+        let rows =
+            results::with(results::repeated(words), json!({ "prompt_version": prompt, "commit": "4f2a91c" }));
         project.import(results::run(&format!("run-{day}"), day, rows));
     }
     assert_eq!(listed(&project, &["--only", "flaky"]), ["c000", "c002"]);

@@ -1,8 +1,12 @@
 //! Golden sets: their versions, their health and their leaks.
 
+mod file;
 mod health;
 mod leaks;
+mod merging;
+mod sheets;
 mod versions;
+mod writing;
 
 use serde_json::{Value, json};
 

@@ -5,13 +5,13 @@ use serde_json::{Value, json};
 use super::{case, import_cases, listed};
 use crate::support::{Project, assert_has, results::merged};
 
-fn three_cases() -> Project {
+pub fn three_cases() -> Project {
     let project = Project::new();
     import_cases(&project, (0..3).map(|n| case(n, json!({ "expected": "yes" }))));
     project
 }
 
-fn versions(project: &Project) -> Value {
+pub fn versions(project: &Project) -> Value {
     project.json(&["golden", "versions"])
 }
 
@@ -49,6 +49,69 @@ fn commands_add_retag_and_retire() {
     assert_has(
         &project.json(&["golden", "diff", "1", "4"]),
         json!({ "added": 1, "changed": 1, "retired": 1 }),
+    );
+}
+
+#[test]
+fn an_update_takes_the_split_and_the_source_that_it_states() {
+    let project = three_cases();
+    project
+        .text(&["golden", "add", "--update", "--id", "c000", "--split", "heldout", "--source", "incident"]);
+    project.write_jsonl(
+        "more.jsonl",
+        [json!({ "case_id": "c001", "split": "heldout" }), case(0, json!({ "expected": "no" }))],
+    );
+    project.text(&["golden", "add", "--update", "more.jsonl"]);
+    let cases = json!([
+        { "split": "heldout", "source": "incident", "expected": "no" },
+        { "split": "heldout", "source": "handwritten", "expected": "yes", "input": "question c001" },
+        { "split": "tune" },
+    ]);
+    assert_has(&project.json(&["golden", "list"]), cases);
+    assert!(
+        project.error(&["golden", "add", "--update", "--id", "c00", "--expected", "no"]).contains("no case")
+    );
+}
+
+#[test]
+fn texts_that_are_one_number_are_two_cases() {
+    let project = Project::new();
+    import_cases(&project, ["3.1", "3.10"].map(|input| json!({ "input": input })));
+    for input in ["3.100", "3.10"] {
+        project.text(&["golden", "add", "--input", input]);
+    }
+    assert_eq!(listed(&project, &[]).len(), 3);
+}
+
+#[test]
+fn any_change_is_reverted_and_later_ones_stay() {
+    let project = three_cases();
+    let first = project.json(&["golden", "list"]);
+    project.text(&["golden", "retire", "c001"]);
+    project.text(&["golden", "retag", "c000", "--add", "gifts"]);
+    project.text(&["golden", "add", "--update", "--id", "c000", "--expected", "no"]);
+    assert_has(&project.json(&["golden", "revert", "2"]), json!({ "added": ["c001"], "changed": [] }));
+    project.text(&["golden", "revert", "3"]);
+    assert_has(&project.json(&["golden", "list"])[0], json!({ "tags": [], "expected": "no" }));
+    project.text(&["golden", "revert", "4"]);
+    assert_eq!(project.json(&["golden", "list"]), first);
+    project.text(&["golden", "revert"]);
+    assert_has(&project.json(&["golden", "list"])[0], json!({ "expected": "no" }));
+    assert!(project.error(&["golden", "revert", "1"]).contains("no version before it"));
+}
+
+#[test]
+fn a_file_that_would_retire_most_of_the_set_is_refused() {
+    let project = Project::new();
+    import_cases(&project, (0..20).map(|n| case(n, json!({}))));
+    project.write_jsonl("few.jsonl", (0..3).map(|n| case(n, json!({}))));
+    let refusal = project.error(&["import", "--kind", "cases", "few.jsonl"]);
+    assert!(refusal.contains("17 of the set's 20 cases: c003") && refusal.contains("--replace"), "{refusal}");
+    assert_eq!(listed(&project, &[]).len(), 20);
+    let said = project.text(&["import", "--kind", "cases", "few.jsonl", "--replace"]);
+    assert!(
+        said.contains("Retired (17)") && said.contains("c019") && said.contains("golden revert"),
+        "{said}"
     );
 }
 
@@ -105,54 +168,6 @@ fn a_purged_trace_leaves_every_version_of_its_case() {
         json!([{ "case_id": "c000" }])
     );
     assert_has(&project.json(&["golden", "health"]), json!({ "cases": 1, "purged": 1 }));
-}
-
-/// Workspaces that hold the same first version, and a way to bring them together again.
-fn machines<const COUNT: usize>() -> ([Project; COUNT], impl Fn(&[Project])) {
-    let remote = three_cases();
-    let sync = move |projects: &[Project]| {
-        let folder = remote.path("shared");
-        [&remote]
-            .into_iter()
-            .chain(projects)
-            .chain(projects)
-            .for_each(|project| drop(project.text(&["sync", folder.to_str().unwrap()])));
-    };
-    let projects = std::array::from_fn(|_| Project::new());
-    sync(&projects);
-    (projects, sync)
-}
-
-#[test]
-fn versions_made_apart_both_survive_a_sync_and_then_merge() {
-    let (both, sync) = machines::<2>();
-    both[0].text(&["golden", "add", "--id", "new", "--input", "hello"]);
-    both[1].text(&["golden", "retire", "c000"]);
-    sync(&both);
-    assert_eq!(versions(&both[0]), versions(&both[1]));
-    assert_has(
-        &versions(&both[0]),
-        json!([{ "number": 2, "retired": 1 }, { "number": 2, "added": 1 }, { "number": 1 }]),
-    );
-    assert!(both[0].run(&["golden", "health"]).stderr.contains("golden merge"));
-
-    both[0].text(&["golden", "merge"]);
-    sync(&both);
-    assert_eq!(listed(&both[1], &[]), ["c001", "c002", "new"]);
-}
-
-#[test]
-fn the_same_version_made_twice_does_not_split_opinion_on_the_latest() {
-    let (all, sync) = machines::<3>();
-    for (project, id) in all.iter().zip(["c000", "c001", "c000"]) {
-        project.text(&["golden", "retire", id]);
-    }
-    sync(&all);
-    for project in &all {
-        assert_eq!(listed(project, &[]), ["c000", "c002"]);
-        let latest = project.json(&["sql", "SELECT case_id FROM golden_cases WHERE latest ORDER BY 1"]);
-        assert_eq!(latest, json!([{ "case_id": "c000" }, { "case_id": "c002" }]));
-    }
 }
 
 #[test]

@@ -125,6 +125,43 @@ fn marked_cases_are_retagged_held_out_and_retired() {
 }
 
 #[test]
+fn changes_are_undone_one_by_one() {
+    let project = shop();
+    let before = project.json(&["golden", "list"]);
+    let mut ui = golden(&project, 80, 24);
+    assert_shows(ui.press("c u"), &["Nothing was changed here."]);
+    ui.press("H - y u");
+    assert_has(&stored(&project, "c000"), json!({ "split": "heldout" }));
+    ui.press("u");
+    assert_eq!(project.json(&["golden", "list"]), before);
+}
+
+#[test]
+fn the_list_is_exported_and_comes_back_with_no_change() {
+    let project = shop();
+    let mut ui = golden(&project, 100, 30);
+    ui.press("c");
+    for name in ["set.csv", "set.xlsx", "set.json"] {
+        ui.press("e up ctrl-u").type_text(project.path(name).to_str().unwrap()).press("enter");
+        let imported = project.json(&["import", "--kind", "cases", name]);
+        assert_has(&imported, json!({ "rows": 20, "golden": [{ "is_new": false }] }));
+    }
+}
+
+#[test]
+fn the_screen_follows_the_cases_file_and_writes_to_it() {
+    let project = Project::new();
+    project.write("flipside.toml", "[apps.qa]\ncases = 'set.csv'");
+    let file = project.write("set.csv", "id,question\nc1,Why?\n");
+    let mut ui = golden(&project, 80, 24);
+    assert_shows(ui.press("c"), &["Why?"]);
+    project.write("set.csv", "id,question\nc1,How come?\n");
+    assert_shows(ui.watch(), &["How come?"]);
+    ui.press("H");
+    assert_eq!(std::fs::read_to_string(file).unwrap(), "id,question,split\nc1,How come?,heldout\n");
+}
+
+#[test]
 fn it_needs_no_runs_and_says_what_would_fill_it() {
     let project = Project::new();
     let mut ui = golden(&project, 80, 24);

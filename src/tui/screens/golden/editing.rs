@@ -36,6 +36,9 @@ pub struct Editing {
     draft: Option<Draft>,
     editor: Job<String>,
     saving: Job<GoldenChange>,
+    /// The versions that it has made and not undone, oldest first.
+    made: Vec<String>,
+    is_undoing: bool,
 }
 
 impl Editing {
@@ -66,6 +69,17 @@ impl Editing {
         self.saving.start(cx, |workbench, _| change(workbench));
     }
 
+    pub fn can_undo(&self) -> bool {
+        !self.made.is_empty()
+    }
+
+    pub fn undo(&mut self, app: &str, cx: &Context) {
+        let Some(version) = self.made.last().cloned() else { return };
+        let app = app.to_owned();
+        self.change(cx, move |workbench| workbench.revert_golden_version(&app, Some(&version)));
+        self.is_undoing = true;
+    }
+
     /// For [`Screen::running`](crate::tui::Screen::running), so that leaving loses no change.
     pub fn running(&self) -> Option<Line<'static>> {
         self.saving.is_running().then(|| "Saving the golden set".into())
@@ -77,8 +91,14 @@ impl Editing {
         }
         let saved = self.saving.take()?;
         self.saving.abandon();
+        let was_undoing = std::mem::take(&mut self.is_undoing);
         match saved {
             Ok(change) => {
+                if was_undoing {
+                    self.made.pop();
+                } else if change.is_new {
+                    self.made.push(change.dataset_version.clone());
+                }
                 cx.tell(golden::change(&change).join(" "));
                 cx.session.reload();
                 Some(Outcome::Saved(change.added.first().copied()))

@@ -20,7 +20,7 @@ use super::{Page, TraceQuery, Traces};
 use crate::{
     analysis::golden::groups::Group,
     model::{Name, Time, Tone},
-    present::{self, golden::health, numbers},
+    present::{golden::health, numbers},
     store::online::TraceFilter,
     tui::{
         Action, Context, Keys, Load, Pane, Role, Screen, Subject,
@@ -184,7 +184,7 @@ impl Screen for Golden {
         let Some(overview) = self.load.poll(cx, key, |(app, _, targets), workbench, _| {
             let app = workbench.golden_app(app.as_deref())?;
             let survey = workbench.golden_survey(&app, None, Time::now())?;
-            let fork = present::golden::fork(&workbench.golden_versions(&app)?);
+            let fork = workbench.golden_warning(&app)?;
             Ok(Overview::new(&survey, workbench.golden_health(&survey, &targets)?, fork))
         }) else {
             return;

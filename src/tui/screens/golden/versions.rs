@@ -16,7 +16,7 @@ use crate::{
 #[derive(Default)]
 pub struct GoldenVersions {
     app: String,
-    load: Load<u64, Vec<GoldenVersion>>,
+    load: Load<u64, (Vec<GoldenVersion>, Option<String>)>,
     /// Oldest first.
     versions: Vec<GoldenVersion>,
     fork: Option<String>,
@@ -43,6 +43,14 @@ impl Keys for GoldenVersions {
         })
         .unless(|screen| screen.fork.is_none().then_some("The latest version has every change."))
         .hint("merge"),
+        Action::new("u", "Undo the change that made this version", |screen: &mut Self, cx| {
+            let (app, version) = (screen.app.clone(), screen.list.selected());
+            screen
+                .editing
+                .change(cx, move |workbench| workbench.revert_golden_version(&app, version.as_deref()));
+        })
+        .unless(Self::lacks_version)
+        .hint("undo"),
     ];
 }
 
@@ -92,9 +100,9 @@ impl Screen for GoldenVersions {
     fn update(&mut self, cx: &mut Context) {
         self.editing.update(&self.app, cx);
         let app = self.app.clone();
-        let Some(versions) =
-            self.load.poll(cx, cx.session.revision, move |_, workbench, _| workbench.golden_versions(&app))
-        else {
+        let Some((versions, fork)) = self.load.poll(cx, cx.session.revision, move |_, workbench, _| {
+            Ok((workbench.golden_versions(&app)?, workbench.golden_warning(&app)?))
+        }) else {
             return;
         };
         let columns = vec![
@@ -108,7 +116,7 @@ impl Screen for GoldenVersions {
         ];
         self.list.set(Rows::new(golden::versions_table(&versions), columns).into());
         self.list.update(cx);
-        (self.fork, self.versions) = (golden::fork(&versions), versions);
+        (self.fork, self.versions) = (fork, versions);
     }
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, _: &Context) {

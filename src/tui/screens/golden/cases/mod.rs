@@ -66,6 +66,12 @@ impl Keys for GoldenCases {
         Action::new("H", "Hold them out, or move held-out ones to the tune split", Self::move_to_other_split)
             .unless(Self::cannot_change_case),
         Action::new("-", "Retire them", Self::ask_to_retire).unless(Self::cannot_change_case).hint("retire"),
+        Action::new("u", "Undo the last change that you made here", |screen: &mut Self, cx| {
+            screen.editing.undo(&screen.app, cx)
+        })
+        .unless(|screen| {
+            screen.cannot_change().or((!screen.editing.can_undo()).then_some("Nothing was changed here."))
+        }),
     ];
 }
 

@@ -14,12 +14,13 @@ use crate::{
         Role,
         widgets::{Column, Document, Paragraph, Rows, Shown, charts, readable},
     },
+    workbench::golden::sheet::DERIVED_COLUMNS,
 };
 
 pub fn rows(survey: &Survey, groups: &[Group]) -> Shown {
     let (listed, standings): (Vec<_>, Vec<_>) = survey.cases(groups).unzip();
     let mut table = cases::table(&listed);
-    table.columns.extend(["passes", "note"].map(String::from));
+    table.columns.extend(DERIVED_COLUMNS.map(String::from));
     for (row, standing) in table.rows.iter_mut().zip(&standings) {
         let passes = Some(standing.passes()).filter(|passes| passes.total > 0);
         row.extend([

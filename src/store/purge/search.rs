@@ -209,13 +209,16 @@ fn staying_rows(
             Ok((0..batch.num_rows()).map(goes).collect())
         })?;
     } else if may_name_rows(table, named.names_traces(), !gone_runs.is_empty()) {
-        let is_of_gone_run =
-            |id: &str| table.expires && run_and_case(id).any(|(run, _)| gone_runs.contains(run));
+        // A label can outlive its run. A number after a colon is as likely to be part of a trace's id.
+        let is_of_case = |case: &str| named.has_case_id(case) && case.parse::<u64>().is_err();
+        let is_on_result = |id: &str| {
+            table.expires && run_and_case(id).any(|(run, case)| gone_runs.contains(run) || is_of_case(case))
+        };
         strike(Columns::Named(&[TRACE, TARGET, CASE]), &|batch| {
             let [trace, target, case] = [TRACE, TARGET, CASE].map(|name| text_column(batch, name));
             let goes = |row| {
                 trace(row).is_some_and(|id| named.has_trace(id))
-                    || target(row).is_some_and(|id| named.has_trace(id) || is_of_gone_run(id))
+                    || target(row).is_some_and(|id| named.has_trace(id) || is_on_result(id))
                     || case(row).is_some_and(|id| named.has_case_id(id))
             };
             Ok((0..batch.num_rows()).map(goes).collect())

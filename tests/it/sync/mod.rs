@@ -3,6 +3,7 @@
 mod access;
 mod bucket;
 mod bundle;
+mod chance;
 mod merging;
 mod purging;
 mod reach;

@@ -89,7 +89,13 @@ fn purge(context: &Context, args: PurgeArgs) -> Result<Exit> {
     context.confirm(&reach, args.yes)?;
     let removal = context.working(|progress| context.workbench.purge(plan, progress))?;
     let answer = Answer { removed: !removal.is_empty(), before: purge.before, removal: &removal };
-    context.answer(&answer, || present::upkeep::purged(&removal))
+    context.answer(&answer, || present::upkeep::purged(&removal))?;
+    match removal.out_of_reach.first() {
+        Some(why) => {
+            Err(Error::new(why).hint("Remove the purged cases from that file by hand. The rest is gone."))
+        }
+        None => Ok(Exit::Success),
+    }
 }
 
 #[derive(Serialize)]

@@ -33,11 +33,17 @@ fn removal(removal: &Removal) -> String {
     if parts.is_empty() { "nothing".into() } else { parts.join(", ") }
 }
 
-fn lost_baselines(removal: &Removal) -> impl Iterator<Item = String> {
-    removal.baselines.iter().map(|id| match removal.pinned.contains(id) {
-        true => format!("{id} is a pinned baseline. Without it no gate of its app passes, until you pin another run or unpin it."),
-        false => format!("{id} is a baseline. Without it, gates are compared with an older run, or with none."),
-    })
+fn warnings(removal: &Removal) -> impl Iterator<Item = String> {
+    let baselines = removal.baselines.iter().map(|id| {
+        if removal.pinned.contains(id) {
+            format!("{id} is a pinned baseline. Without it no gate of its app passes, until you pin another run or unpin it.")
+        } else {
+            format!("{id} is a baseline. Without it, gates are compared with an older run, or with none.")
+        }
+    });
+    baselines.chain(
+        removal.out_of_reach.iter().map(|why| format!("A golden file must be cleared by hand: {why}.")),
+    )
 }
 
 fn moment(time: Time) -> String {
@@ -51,14 +57,15 @@ fn cutoff(before: Option<Time>) -> Option<String> {
 /// What a purge is about to do.
 pub fn reach(purge: &Purge, here: &Removal) -> Document {
     let apps = purge.only_app.as_ref().map_or("every app".into(), |app| format!("the app {app}"));
-    let at_home = match here.is_empty() {
-        true => "Nothing in this workspace matches, but the remote may hold data that does.".into(),
-        false => format!("This removes {} from disk, for good.", removal(here)),
+    let at_home = if here.is_empty() {
+        "Nothing in this workspace matches, but the remote may hold data that does.".into()
+    } else {
+        format!("This removes {} from disk, for good.", removal(here))
     };
     Document::default()
         .sentences(cutoff(purge.before), None)
         .sentence(at_home)
-        .sentences(lost_baselines(here), Some(Tone::Warning))
+        .sentences(warnings(here), Some(Tone::Warning))
         .sentence(format!(
             "The next sync repeats the purge for {apps} on the remote, and from there on every machine, \
              also for data that is not here."
@@ -116,7 +123,7 @@ pub fn synced(synced: &Synced) -> Document {
         synced.not_cleared.iter().map(|why| format!("Purged data is still on the remote: {why}."));
     Document::default()
         .sentence(format!("Received {}. Sent {}.", traffic(&synced.received), traffic(&synced.sent)))
-        .sentences(purged.into_iter().chain(lost_baselines(&synced.purged)), Some(Tone::Warning))
+        .sentences(purged.into_iter().chain(warnings(&synced.purged)), Some(Tone::Warning))
         .sentences(cleared.into_iter().chain(not_cleared), Some(Tone::Warning))
 }
 

@@ -1,4 +1,4 @@
-//! A bundle is one file with a run and its baseline, for a colleague who shares no bucket.
+//! A bundle is one file with a run, its baseline and their golden sets, for a colleague who shares no bucket.
 
 use std::{
     env,
@@ -15,7 +15,7 @@ use crate::{
     Progress, Result,
     error::OrCannot,
     import::{FileRun, Reading, RunFields},
-    model::{Attempt, AttemptText, RunMeta, TextSource},
+    model::{Attempt, AttemptText, GoldenSet, GoldenVersion, RunMeta, TextSource},
     store::{
         RunReader,
         sharing::{self, Label, Parcel},
@@ -23,6 +23,8 @@ use crate::{
 };
 
 pub const ENDING: &str = "flipside";
+/// The source of a run that was read from one.
+pub(super) const FORMAT: &str = "bundle";
 
 impl Workbench {
     /// `path` is what errors call `out`.
@@ -37,8 +39,37 @@ impl Workbench {
         let runs = [&comparison.candidate].into_iter().chain(&comparison.baseline);
         let compared = runs.map(|run| run.id().to_owned()).unique().collect_vec();
         let runs = compared.iter().map(|id| stored(&snapshot, id)).try_collect()?;
-        let parcel = Parcel::of_runs(&env::temp_dir(), runs, progress)?;
+        let parcel = Parcel::of_runs(&env::temp_dir(), runs, Some(&snapshot), progress)?;
         sharing::pack(out, path, &parcel.segments()?, Label { compared, ..Label::default() })
+    }
+
+    /// Brings a bundle's golden set versions into this process's view. They lose their numbers, so that
+    /// another's file never changes which version is the latest here.
+    pub(super) fn show_bundled_cases(&self, path: &Path) -> Result<()> {
+        let (snapshot, file) = (self.store.snapshot()?, File::open(path).or_cannot("read", path)?);
+        for GoldenSet { version, mut cases } in Parcel::golden_sets(&env::temp_dir(), file)? {
+            let known = snapshot.golden_versions(&version.app)?;
+            if known.iter().all(|known| known.dataset_version != version.dataset_version) {
+                let purged = snapshot.purged()?;
+                cases.retain(|case| !purged.has_case(&version.app, case));
+                let version = GoldenVersion { number: 0, parents: Vec::new(), ..version };
+                self.store.write_scratch(|transaction| transaction.add_golden_version(version, &cases))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Stores the versions that came into view with these runs.
+    pub(super) fn keep_bundled_cases(&self, run_ids: &[String]) -> Result<()> {
+        let snapshot = self.store.snapshot()?;
+        let runs: Vec<_> = run_ids.iter().map(|id| stored(&snapshot, id)).try_collect()?;
+        for meta in runs.iter().map(|run| run.meta()).filter(|meta| meta.source == FORMAT) {
+            if let Some(version) = &meta.dataset_version {
+                self.store
+                    .write(|transaction| transaction.copy_golden_version(&snapshot, &meta.app, version))?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -70,7 +101,7 @@ fn read_bundle(path: &Path) -> Result<Reading> {
         texts.push((first_row, reader));
     }
     let texts = Arc::new(Texts { runs: texts, _files: parcel });
-    Ok(Reading { format: "bundle", runs, texts, rows: rows as usize, mapping: Vec::new(), notes: Vec::new() })
+    Ok(Reading { format: FORMAT, runs, texts, rows: rows as usize, mapping: Vec::new(), notes: Vec::new() })
 }
 
 fn fields_of(meta: RunMeta) -> RunFields {

@@ -18,14 +18,3 @@ impl Workbench {
         Ok(checkup)
     }
 }
-
-impl Workbench {
-    fn drop_from_file(
-        &self,
-        _app: &str,
-        _goes: &dyn Fn(&crate::model::GoldenCase) -> bool,
-        _dry_run: bool,
-    ) -> Result<Option<(std::path::PathBuf, usize)>> {
-        Ok(None)
-    }
-}

@@ -52,13 +52,15 @@ pub struct Removal {
     pub texts: usize,
     /// The repository's golden files, with how many cases each loses.
     pub golden_files: BTreeMap<PathBuf, usize>,
+    /// Why a golden file cannot be cleared.
+    pub out_of_reach: Vec<String>,
     /// In the workspace's `damaged` folder.
     pub damaged_files: usize,
 }
 
 impl Removal {
     pub fn is_empty(&self) -> bool {
-        *self == Self::default()
+        *self == Self { out_of_reach: self.out_of_reach.clone(), ..Self::default() }
     }
 
     pub fn add(&mut self, other: Self) {
@@ -67,6 +69,7 @@ impl Removal {
         self.pinned.extend(other.pinned);
         self.cases.extend(other.cases);
         self.golden_files.extend(other.golden_files);
+        self.out_of_reach.extend(other.out_of_reach);
         self.texts += other.texts;
         self.damaged_files += other.damaged_files;
         other.rows.into_iter().for_each(|(table, rows)| *self.rows.entry(table).or_default() += rows);

@@ -17,8 +17,9 @@ use super::is_shared;
 use crate::{
     Error, Progress, Result,
     error::OrCannot,
+    model::GoldenSet,
     store::{
-        RunReader, Segment, Shelf, StoredRun, Transaction,
+        RunReader, Segment, Shelf, Snapshot, StoredRun, Transaction,
         commit::{Commit, seal, unseal},
         folder::{FORMAT_VERSION, Folder},
         parquet_read,
@@ -139,11 +140,24 @@ impl Parcel {
         Ok(parcel)
     }
 
-    pub fn of_runs(within: &Path, runs: Vec<StoredRun>, progress: &Progress) -> Result<Self> {
+    /// With the golden set versions that the runs name, where `golden` has them.
+    pub fn of_runs(
+        within: &Path,
+        runs: Vec<StoredRun>,
+        golden: Option<&Snapshot>,
+        progress: &Progress,
+    ) -> Result<Self> {
         let segments = runs.iter().map(StoredRun::segment).unique_by(|segment| &segment.id);
         segments.into_iter().try_for_each(parquet_read::verify_all)?;
         let readers: Vec<_> = runs.into_iter().map(RunReader::open).try_collect()?;
-        Self::filled(within, |transaction| transaction.copy_runs(&readers, progress))
+        Self::filled(within, |transaction| {
+            for meta in readers.iter().map(|reader| reader.run.meta()) {
+                if let Some((from, version)) = golden.zip(meta.dataset_version.as_ref()) {
+                    transaction.copy_golden_version(from, &meta.app, version)?;
+                }
+            }
+            transaction.copy_runs(&readers, progress)
+        })
     }
 
     /// `wanted` has a flag for each of the segment's [`keys`](super::keys).
@@ -152,19 +166,34 @@ impl Parcel {
             return Self::filled(within, |transaction| transaction.copy_rows(segment, table, wanted));
         }
         let runs = runs::runs_in(segment)?.zip(wanted).filter_map(|(run, wanted)| wanted.then_some(run));
-        Self::of_runs(within, runs.collect(), &Progress::default())
+        Self::of_runs(within, runs.collect(), None, &Progress::default())
     }
 
     /// Errors do not name the file, which may be a download.
     pub fn unpack(within: &Path, file: File) -> Result<Self> {
+        Self::unpack_some(within, file, |_| true)
+    }
+
+    /// Those of a bundle. Its runs are not unpacked.
+    pub fn golden_sets(within: &Path, file: File) -> Result<Vec<GoldenSet>> {
+        let parcel = Self::unpack_some(within, file, |family| family != runs::RUNS)?;
+        Transaction::run(&parcel.shelf, |transaction| {
+            let snapshot = transaction.before();
+            let versions = snapshot.golden_apps().into_iter().map(|app| snapshot.golden_versions(&app));
+            versions.flatten_ok().map(|version| snapshot.golden_set(&version?)).collect()
+        })
+    }
+
+    fn unpack_some(within: &Path, file: File, is_wanted: fn(&str) -> bool) -> Result<Self> {
         let (mut archive, Record { format, label, commit }) = Archive::open(file)?;
         let commit = serde_json::from_value::<Commit>(commit);
         let has_new_table = |commit: &Commit| commit.adds.iter().any(|segment| !is_shared(&segment.family));
         if format > FORMAT_VERSION || commit.as_ref().is_ok_and(has_new_table) {
             return Err(Error::new("a newer Flipside wrote it").hint("Upgrade Flipside to read it."));
         }
-        let commit =
+        let mut commit =
             commit.ok().filter(Commit::has_plain_names).ok_or_else(|| broken("its record is not valid"))?;
+        commit.adds.retain(|segment| is_wanted(&segment.family));
 
         let parcel = Self { honours: label.honours, ..Self::empty(within)? };
         let folder = &parcel.shelf.folder;

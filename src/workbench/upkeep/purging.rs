@@ -46,7 +46,7 @@ impl Workbench {
         take_over_from_format_1(&mut purge, &snapshot.purges()?);
         purge.trace_ids = purge.trace_ids.into_iter().unique().collect();
         let mut plan = self.reach(&snapshot, vec![purge], progress)?;
-        self.reach_golden_files(&mut plan, self.config.apps.keys().cloned().collect())?;
+        self.reach_golden_files(&mut plan, self.config.apps.keys().cloned().collect());
         Ok(plan)
     }
 
@@ -77,7 +77,7 @@ impl Workbench {
         let mut plan = self.reach(&self.store.snapshot()?, purges, progress)?;
         // A fresh checkout's file is left for git to update, or its run would count as edited.
         let apps = plan.removal.cases.iter().map(|(app, _)| app.clone()).dedup().collect();
-        self.reach_golden_files(&mut plan, apps)?;
+        self.reach_golden_files(&mut plan, apps);
         self.carry_out(plan, turn, progress)
     }
 
@@ -90,7 +90,7 @@ impl Workbench {
             fs::remove_file(&path).or_cannot("remove", &path)?;
         }
         for app in &golden_apps {
-            self.drop_from_file(app, &|case| search.purged.has_case(app, case), false)?;
+            self.drop_from_golden_file(app, &|case| search.purged.has_case(app, case), false)?;
         }
         self.store.write(|transaction| {
             if transaction.before().version() != search.version {

@@ -36,15 +36,19 @@ impl Workbench {
         Ok(PurgePlan { purges, search, unfinished, golden_apps: Vec::new(), removal })
     }
 
-    pub(super) fn reach_golden_files(&self, plan: &mut PurgePlan, apps: Vec<String>) -> Result<()> {
+    /// A file that cannot be rewritten does not keep the rest from going.
+    pub(super) fn reach_golden_files(&self, plan: &mut PurgePlan, apps: Vec<String>) {
         let purged = &plan.search.purged;
         for app in apps.into_iter().filter(|app| purged.in_app(app).names_traces()) {
-            if let Some(file) = self.drop_from_file(&app, &|case| purged.has_case(&app, case), true)? {
-                plan.removal.golden_files.extend([file]);
-                plan.golden_apps.push(app);
+            match self.drop_from_golden_file(&app, &|case| purged.has_case(&app, case), true) {
+                Ok(None) => {}
+                Ok(Some((path, cases))) => {
+                    plan.removal.golden_files.insert(path, cases);
+                    plan.golden_apps.push(app);
+                }
+                Err(error) => plan.removal.out_of_reach.push(error.message),
             }
         }
-        Ok(())
     }
 
     /// An app's pinned run, its newest run that can be a baseline, and those that a run which stays

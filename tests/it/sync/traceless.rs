@@ -84,3 +84,26 @@ fn a_later_case_under_a_purged_cases_id_stays() {
     team.sync(&late);
     assert!(column(&late, "SELECT input FROM stored_golden_cases").contains(&"another question".into()));
 }
+
+#[test]
+fn a_purged_case_leaves_the_repositorys_golden_file_and_an_old_branch_does_not_bring_it_back() {
+    let project = Project::new();
+    project.write("app.py", APP);
+    let settings = "[apps.qa]\ntarget = { command = [\"python3\", \"app.py\"] }\ncases = \"golden.jsonl\"\n";
+    project.write("flipside.toml", settings);
+    let (kept, mut made) = (case("open-case", "open-input"), case("hush-case", "hush-input"));
+    made["target_id"] = "hush-trace".into();
+    let file = project.write_jsonl("golden.jsonl", [kept.clone(), made]);
+    let old_branch = fs::read(&file).unwrap();
+    assert_eq!(project.json(&["run"])["cases"], 2);
+
+    assert!(project.error(&["purge", "--trace", "hush-trace"]).contains("golden.jsonl"));
+    assert_eq!(fs::read(&file).unwrap(), old_branch);
+    project.text(&["purge", "--trace", "hush-trace", "--yes"]);
+    assert_eq!(fs::read_to_string(&file).unwrap(), format!("{kept}\n"));
+    assert!(!decoded(project.files("")).contains("hush"));
+
+    fs::write(&file, old_branch).unwrap();
+    assert_eq!(project.json(&["run"])["cases"], 1);
+    assert!(!decoded(project.files(".flipside")).contains("hush"));
+}

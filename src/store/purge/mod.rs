@@ -14,7 +14,7 @@ use std::{
 };
 
 use arrow::{array::BooleanArray, compute::filter_record_batch};
-pub use purged::{Named, Purged};
+pub use purged::{Named, Purged, stand_ins_of};
 use rayon::prelude::*;
 use search::Cut;
 pub use search::Search;

@@ -3,7 +3,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::hash_of_id;
+use super::{hash_of_id, stand_in};
 use crate::{
     Result,
     model::{GoldenCase, Payload, RunMeta, Time},
@@ -13,6 +13,11 @@ use crate::{
 /// An id alone is not enough to know a golden case by, since another case may be given it later.
 pub(super) fn wording(case_id: &str, input: Option<&str>) -> String {
     format!("{case_id}\n{}", input.unwrap_or_default())
+}
+
+/// What a purge records of a case.
+pub fn stand_ins_of(case: &GoldenCase) -> [String; 2] {
+    [stand_in(&case.case_id), stand_in(&wording(&case.case_id, case.input.as_ref().map(Payload::as_str)))]
 }
 
 #[derive(Debug, Clone, Default)]

@@ -45,6 +45,7 @@ impl Workbench {
         }
         take_over_from_format_1(&mut purge, &snapshot.purges()?);
         purge.trace_ids = purge.trace_ids.into_iter().unique().collect();
+        self.add_cases_of_files(&mut purge);
         let mut plan = self.reach(&snapshot, vec![purge], progress)?;
         self.reach_golden_files(&mut plan, self.config.apps.keys().cloned().collect());
         Ok(plan)

@@ -1,12 +1,16 @@
 //! Works out all that purges would remove here, so that it can be shown before it is done.
 
-use std::collections::BTreeSet;
+use std::{cell::RefCell, collections::BTreeSet};
 
 use super::purging::PurgePlan;
 use crate::{
     Progress, Result,
-    model::{RunStatus, TextSource},
-    store::{Journal, Removal, Scope, Snapshot, purge::Named, tables::Purge},
+    model::{GoldenCase, RunStatus, TextSource},
+    store::{
+        Journal, Removal, Scope, Snapshot,
+        purge::{Named, Purged, stand_ins_of},
+        tables::Purge,
+    },
     workbench::{Workbench, baseline::Baselines},
 };
 
@@ -34,6 +38,21 @@ impl Workbench {
             }
         }
         Ok(PurgePlan { purges, search, unfinished, golden_apps: Vec::new(), removal })
+    }
+
+    /// A golden file may be all that says which trace a case came from.
+    pub(super) fn add_cases_of_files(&self, purge: &mut Purge) {
+        let purged = Purged::of(std::slice::from_ref(purge));
+        for app in self.config.apps.keys().filter(|app| purged.in_app(app).names_traces()) {
+            let made = RefCell::new(Vec::new());
+            let note = |case: &GoldenCase| {
+                made.borrow_mut().extend(purged.has_case(app, case).then(|| stand_ins_of(case)));
+                false
+            };
+            // A file that cannot be read is named with the rest of the reach.
+            self.drop_from_golden_file(app, &note, true).ok();
+            made.take().into_iter().flatten().for_each(|id| purge.add_case(app, id));
+        }
     }
 
     /// A file that cannot be rewritten does not keep the rest from going.

@@ -1,6 +1,10 @@
 //! The one error type: what went wrong, and what the user can do next.
 
-use std::{fmt, io, path::Path};
+use std::{fmt, io, path::Path, time::Duration};
+
+use serde::Serialize;
+
+use crate::model::secrets::hide;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -18,7 +22,46 @@ pub enum ErrorKind {
     Busy,
     /// A file cannot be read or written, or is damaged.
     Storage,
+    /// A time-out or a lost connection, which may not happen again.
+    Transient,
+    /// A service asks for fewer calls, and may have said how long to wait.
+    RateLimited(Option<Duration>),
+    /// No further call should be made. It is no fault of the case that was being tried.
+    Halt(Stop),
     Other,
+}
+
+/// Why work that calls an app or a judge ended before its last call.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stop {
+    Cancelled,
+    MaxCost,
+    /// It has a cost limit, and a call did not say what it cost.
+    CostUnknown,
+    /// A key was refused, or its account has no credit.
+    Refused,
+    /// A rate limit outlasted the time allowed for waiting.
+    RateLimited,
+    /// This machine allows no more open files or processes.
+    OutOfFiles,
+    /// A scorer fails on one answer after another.
+    Outage,
+}
+
+impl Stop {
+    /// In words that quote nothing of an app's, for those who may not see every case.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Cancelled => "it was cancelled",
+            Self::MaxCost => "it reached its cost limit",
+            Self::CostUnknown => "its cost limit cannot be kept",
+            Self::Refused => "a key was refused or has no credit",
+            Self::RateLimited => "a rate limit lasted too long",
+            Self::OutOfFiles => "the machine allows no more open files",
+            Self::Outage => "a scorer keeps failing",
+        }
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -35,11 +78,25 @@ impl Error {
     }
 
     pub fn of(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), hint: None }
+        Self { kind, message: hide(&message.into()).into(), hint: None }
     }
 
     pub fn not_found(message: impl Into<String>) -> Self {
         Self::of(ErrorKind::NotFound, message)
+    }
+
+    pub fn halt(stop: Stop, message: impl Into<String>) -> Self {
+        Self::of(ErrorKind::Halt(stop), message)
+    }
+
+    /// The error for `cause`, if that says that no more files can be opened or programs started.
+    pub fn out_of_files(cause: &io::Error) -> Option<Self> {
+        use rustix::io::Errno;
+        let is_so = matches!(Errno::from_io_error(cause), Some(Errno::MFILE | Errno::NFILE | Errno::AGAIN));
+        is_so.then(|| {
+            Self::halt(Stop::OutOfFiles, format!("this machine allows no more files or programs: {cause}"))
+                .hint("Lower the app's `concurrency`, or raise the limit with `ulimit`.")
+        })
     }
 
     pub fn cancelled() -> Self {
@@ -63,14 +120,14 @@ impl Error {
 
     #[must_use]
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
-        self.hint = Some(hint.into());
+        self.hint = Some(hide(&hint.into()).into());
         self
     }
 
     /// Puts a place, such as a file and row, in front of the message.
     #[must_use]
     pub fn at(mut self, place: impl fmt::Display) -> Self {
-        self.message = format!("{place}: {}", self.message);
+        self.message = format!("{}: {}", hide(&place.to_string()), self.message);
         self
     }
 }

@@ -1,15 +1,23 @@
-"""400 cases through an HTTP app, 32 at a time, against the ideal time and against promptfoo and Inspect."""
+"""400 cases through an HTTP app, 32 at a time, against the ideal time and against promptfoo and Inspect.
+
+Then a run under a rate limit, against the least time that the limit allows.
+"""
 
 import json
 import math
 import subprocess
 import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 
 from measure import Job, duration, heading, row, side_by_side
 from tools import BENCHES, CACHE, FLIPSIDE, call, emptied, promptfoo, python
 
 CASES, AT_ONCE = 400, 32
+LIMITED_CASES, LIMIT, PERIOD_S, DELAY_MS = 200, 50, 10, 600
 ALTERNATIVES = BENCHES / "alternatives"
 
 
@@ -54,12 +62,59 @@ def compare(port: int, delay_ms: int) -> None:
         row(timing.name, duration(timing.wall), over, duration(timing.cpu), ratio, f"{timing.peak_mb:.0f} MB")
 
 
-def main() -> None:
-    with subprocess.Popen([sys.executable, ALTERNATIVES / "slow_app.py"], stdout=subprocess.PIPE) as app:
+def least_time(kind: str) -> float:
+    """With an oracle that sends each call at the first moment that the limit and a free place allow."""
+    ends = [0.0] * AT_ONCE
+    for number in range(LIMITED_CASES):
+        if kind == "window":
+            allowed = float(number // LIMIT * PERIOD_S)
+        else:
+            allowed = max(0, number + 1 - LIMIT) * PERIOD_S / LIMIT
+        ends[number % AT_ONCE] = max(ends[number % AT_ONCE], allowed) + DELAY_MS / 1000
+    return max(ends)
+
+
+def limited(port: int, callee: str, kind: str, told: str) -> None:
+    folder = emptied(CACHE / "runner")
+    slow = f"http://127.0.0.1:{port}/{kind}/{LIMIT}/{PERIOD_S}/{DELAY_MS}/{told}/{callee}"
+    settings = f'[apps.shop]\ntarget = {{ url = "{slow}" }}\n'
+    if callee == "judge":
+        settings = (
+            f'[apps.shop]\ntarget = {{ url = "http://127.0.0.1:{port}/window/1000000/1/0/told" }}\n'
+            'checks = [{ type = "judge", name = "tone" }]\n[judges.tone]\nmodel = "m"\nrubric = "Polite?"\n'
+            f'[models.m]\nmodel = "m-1"\nbase_url = "{slow}"\n'
+        )
+    (folder / "flipside.toml").write_text(settings)
+    cases = [{"case_id": f"c{n}", "input": f"q{n}", "expected": f"q{n}"} for n in range(LIMITED_CASES)]
+    (folder / "cases.jsonl").write_text("".join(json.dumps(case) + "\n" for case in cases))
+    flipside = [FLIPSIDE, "--config", folder / "flipside.toml", "--workspace", folder / ".flipside"]
+    call(*flipside, "import", "--kind", "cases", folder / "cases.jsonl")
+    began = time.monotonic()
+    assert json.loads(call(*flipside, "run", "--no-cache", "--json"))["passed"] == LIMITED_CASES
+    wall, least = time.monotonic() - began, least_time(kind)
+    row(callee, kind, "yes" if told == "told" else "no", duration(wall), duration(least), f"{wall / least - 1:.1%}")
+
+
+@contextmanager
+def serving(script: str) -> Iterator[int]:
+    with subprocess.Popen([sys.executable, ALTERNATIVES / script], stdout=subprocess.PIPE) as app:
         try:
             assert app.stdout
-            port = int(app.stdout.readline())
-            compare(port, 0)
-            compare(port, 600)
+            yield int(app.stdout.readline())
         finally:
             app.terminate()
+
+
+def rate_limits() -> None:
+    title = f"{LIMITED_CASES} cases at {LIMIT} calls in {PERIOD_S} s (goal: within 10% of what the limit allows)"
+    heading(title, "Limited", "Kind", "Retry-After", "Wall", "The least", "Over")
+    with serving("limited_app.py") as port:
+        for callee, kind, told in product(["app", "judge"], ["window", "bucket"], ["told", "untold"]):
+            limited(port, callee, kind, told)
+
+
+def main() -> None:
+    with serving("slow_app.py") as port:
+        compare(port, 0)
+        compare(port, 600)
+    rate_limits()

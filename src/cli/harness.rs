@@ -3,7 +3,7 @@
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use super::{Context, Exit, print};
+use super::{Context, Exit, print, run::limits::Limits};
 use crate::{
     Result,
     analysis::harness::SeededBreaks,
@@ -28,7 +28,7 @@ pub enum Harness {
     /// are over their budget
     Aa {
         /// Record two stored runs of one version, and run nothing
-        #[arg(num_args = 2, value_names = ["BASELINE", "RUN"], conflicts_with = "Running")]
+        #[arg(num_args = 2, value_names = ["BASELINE", "RUN"], conflicts_with_all = ["model", "prompt", "repeats", "Limits"])]
         runs: Vec<String>,
         #[command(flatten)]
         running: Running,
@@ -66,9 +66,8 @@ pub struct Running {
     /// How many times to run each case
     #[arg(long, value_name = "N")]
     repeats: Option<u32>,
-    /// Only estimate the cost
-    #[arg(long)]
-    dry_run: bool,
+    #[command(flatten)]
+    limits: Limits,
 }
 
 impl Running {
@@ -92,7 +91,7 @@ impl Running {
             .estimates
             .iter()
             .map(|(name, estimate)| format!("{name}: {}", present::running::estimate(estimate)));
-        if self.dry_run {
+        if self.limits.dry_run {
             let json: Vec<_> = plan
                 .estimates
                 .iter()
@@ -101,7 +100,11 @@ impl Running {
             return context.answer(&json, || Document::default().sentences(estimates, None));
         }
         estimates.for_each(|estimate| print::note(&estimate));
-        answer(context, &context.working(|progress| context.workbench.run_trials(plan, progress))?)
+        answer(
+            context,
+            &context
+                .working(|progress| context.workbench.run_trials(plan, &self.limits.budget(), progress))?,
+        )
     }
 }
 

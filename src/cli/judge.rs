@@ -4,7 +4,10 @@ use std::num::NonZeroUsize;
 
 use clap::Subcommand;
 
-use super::{Context, Exit};
+use super::{
+    Context, Exit,
+    run::limits::{Limits, answer_estimate},
+};
 use crate::{
     Result,
     present::{Document, judges},
@@ -42,15 +45,23 @@ pub enum Step {
         /// [default: as many as a calibration takes, 100]
         #[arg(long, value_name = "N")]
         size: Option<NonZeroUsize>,
+        #[command(flatten)]
+        limits: Limits,
     },
     /// Have the judge's present version score the labelled and drawn answers that it has not scored
-    Score { judge_id: String },
+    Score {
+        judge_id: String,
+        #[command(flatten)]
+        limits: Limits,
+    },
     /// Have the judge score its anchor set again, and exit 1 if it has drifted
     Drift {
         judge_id: String,
         /// Set later scorings against this one
         #[arg(long)]
         reset: bool,
+        #[command(flatten)]
+        limits: Limits,
     },
 }
 
@@ -66,24 +77,36 @@ impl Command {
                 let calibration = workbench.calibration(app, &judge_id, version.as_deref())?;
                 context.answer(&calibration, || judges::calibration(&calibration))
             }
-            Step::Draw { judge_id, size } => {
+            Step::Draw { judge_id, size, limits } => {
                 let app = workbench.app_of_judge(app, &judge_id)?;
-                let draw =
-                    context.working(|progress| workbench.draw_and_score(&app, &judge_id, size, progress))?;
+                if limits.dry_run {
+                    return answer_estimate(context, &workbench.estimate_draw(&app, &judge_id, size)?);
+                }
+                let draw = context.working(|progress| {
+                    workbench.draw_and_score(&app, &judge_id, size, &limits.budget(), progress)
+                })?;
                 context.answer(&draw, || {
                     Document::default().sentences(judges::drawn(&draw), None).sentence(format!(
                         "Label them on the Judges screen. `flipside review --judge {judge_id}` lists them."
                     ))
                 })
             }
-            Step::Score { judge_id } => {
-                let scoring =
-                    context.working(|progress| workbench.score_with_judge(app, &judge_id, progress))?;
+            Step::Score { judge_id, limits } => {
+                if limits.dry_run {
+                    return answer_estimate(context, &workbench.estimate_scoring(app, &judge_id)?);
+                }
+                let scoring = context.working(|progress| {
+                    workbench.score_with_judge(app, &judge_id, &limits.budget(), progress)
+                })?;
                 context.answer(&scoring, || Document::default().sentences(judges::scoring(&scoring), None))
             }
-            Step::Drift { judge_id, reset } => {
-                let drift =
-                    context.working(|progress| workbench.judge_drift(app, &judge_id, reset, progress))?;
+            Step::Drift { judge_id, reset, limits } => {
+                if limits.dry_run {
+                    return answer_estimate(context, &workbench.estimate_drift(app, &judge_id)?);
+                }
+                let drift = context.working(|progress| {
+                    workbench.judge_drift(app, &judge_id, reset, &limits.budget(), progress)
+                })?;
                 context.answer(&drift, || judges::drift(&drift))?;
                 Ok(Exit::of_check(!drift.drift))
             }

@@ -11,6 +11,7 @@ use super::{
     Context, Exit,
     args::{Reading, or_all},
     print,
+    run::limits::{Limits, answer_estimate},
 };
 use crate::{
     Error, Result,
@@ -47,6 +48,8 @@ pub enum Command {
         /// The right answer, for a trace that has none
         #[arg(long, value_name = "TEXT")]
         expected: Option<String>,
+        #[command(flatten)]
+        limits: Limits,
     },
     /// Show an answer with its expected value and context, and suggest why it was wrong
     #[command(alias = "localize")]
@@ -170,11 +173,16 @@ impl Command {
                     present::wrong::document(&wrong, context.is_exporting())
                 })
             }
-            Self::Reproduce { target_id, times, expected } => {
+            Self::Reproduce { target_id, times, expected, limits } => {
                 let mut item = workbench.item(context.app(), &target_id)?;
                 item.expected = Trace::payload(&expected).or(item.expected);
-                let found = context.working(|progress| workbench.reproduce(&item, times, progress))?;
-                context.answer(&found, || present::wrong::reproduced(&found))
+                if limits.dry_run {
+                    return answer_estimate(context, &workbench.estimate_reproduction(&item, times)?);
+                }
+                let found = context
+                    .working(|progress| workbench.reproduce(&item, times, &limits.budget(), progress))?;
+                context.answer(&found, || present::wrong::reproduced(&found))?;
+                context.progress.check().map(|()| Exit::Success)
             }
             Self::Localise { target_id } => {
                 let wrong = workbench.localise(context.app(), &target_id)?;

@@ -1,5 +1,7 @@
 //! The commands that call an app or a judge: `run`, `rerun`, `flaky` and `rescore`.
 
+pub mod limits;
+
 use std::{fs, num::NonZeroU16, path::PathBuf, sync::mpsc, time::Duration};
 
 use clap::{Args, Subcommand, ValueEnum};
@@ -7,6 +9,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use self::limits::{Limits, answer_estimate};
 use super::{
     Context, Exit,
     args::{Reading, RunAndBaseline, key_and_value},
@@ -73,6 +76,8 @@ pub enum Command {
         #[command(flatten)]
         runs: RunAndBaseline,
         case_id: String,
+        #[command(flatten)]
+        limits: Limits,
     },
     /// Apply today's checks and rubrics to a run's stored outputs, without calling the app
     Rescore {
@@ -150,16 +155,6 @@ pub struct Choices {
     run_id: Option<String>,
 }
 
-#[derive(Args, Clone, Copy)]
-pub struct Limits {
-    /// Estimate the cost and the time, and run nothing
-    #[arg(long)]
-    dry_run: bool,
-    /// Stop before spending more than this many US dollars
-    #[arg(long, value_name = "USD")]
-    max_cost: Option<f64>,
-}
-
 impl Command {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let workbench = &context.workbench;
@@ -192,11 +187,16 @@ impl Command {
                 }
                 launch(context, Order::Rerun(run, request), limits)
             }
-            Self::Flaky { runs, case_id } => {
+            Self::Flaky { runs, case_id, limits } => {
                 let comparison = context.compare(runs, Keep::Text)?;
-                let check =
-                    context.working(|progress| workbench.check_flake(&comparison, &case_id, progress))?;
-                context.answer(&check, || present::running::flake(&check))
+                if limits.dry_run {
+                    return answer_estimate(context, &workbench.estimate_flake(&comparison, &case_id)?);
+                }
+                let check = context.working(|progress| {
+                    workbench.check_flake(&comparison, &case_id, &limits.budget(), progress)
+                })?;
+                context.answer(&check, || present::running::flake(&check))?;
+                context.progress.check().map(|()| Exit::Success)
             }
             Self::Rescore { run, choices, limits, reading } => {
                 let run = context.run(&run, &reading.selection(&context.global), Keep::Text)?;
@@ -288,7 +288,7 @@ fn launch(context: &Context, order: Order, limits: Limits) -> Result<Exit> {
         Work::Own(plan) => with_status_line(context, *plan)?,
         work => context.working(|progress| workbench.perform(work, progress))?,
     };
-    let Ran { comparison, stopped, spent_usd } = &ran;
+    let Ran { comparison, stopped, spent_usd, .. } = &ran;
     note_first_error(context, comparison);
     if let Some(why) = present::running::stopped(&ran) {
         print::note(&why);

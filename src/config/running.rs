@@ -150,6 +150,8 @@ pub struct ModelConfig {
     pub timeout_s: Timeout,
     #[serde(skip_serializing)]
     pub retries: Option<usize>,
+    #[serde(skip_serializing)]
+    pub rate_limit_wait_s: Option<Timeout>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -177,6 +179,10 @@ impl AppConfig {
     pub fn usual_model(&self) -> Option<&String> {
         let of_target = if let Some(TargetConfig::Model(name)) = &self.target { Some(name) } else { None };
         self.model.as_ref().or(of_target)
+    }
+
+    pub fn calls_at_once(&self) -> usize {
+        self.concurrency.map_or(32, |most| most.get().into())
     }
 
     pub fn checks_digest(&self) -> String {

@@ -114,6 +114,7 @@ impl Server {
                     Stop::CostUnknown => {
                         "The app reports no cost. A person can allow such runs with --unpriced N."
                     }
+                    other => other.reason(),
                 }),
                 attempts_done: live.done,
                 attempts: live.total,

@@ -12,10 +12,11 @@ use std::{
 
 use backon::{BackoffBuilder, ExponentialBuilder};
 use reqwest::{Client, Method, RequestBuilder, StatusCode, Url, header::HeaderMap, redirect};
+pub use retry::{kind_of_message, kind_of_status};
 use serde::de::DeserializeOwned;
 use tokio::{runtime::Runtime, time::Instant};
 
-use crate::{Error, Progress, Result};
+use crate::{Error, Progress, Result, error::ErrorKind, model::secrets};
 
 const LARGEST_REPLY: usize = 256 << 20;
 const LONGEST_QUOTE: usize = 300;
@@ -64,7 +65,7 @@ pub struct Service {
     retries: usize,
     timeout: Duration,
     repeatable: bool,
-    secrets: Vec<String>,
+    reports_limits: bool,
     /// When one request is told to wait, all of them do.
     quiet_until: Arc<Mutex<Instant>>,
 }
@@ -98,14 +99,14 @@ impl Service {
         let client = builder.build().map_err(|cause| {
             Error::new(format!("cannot set up a connection to {name}: {}", root_cause(cause)))
         })?;
-        let query = url.query_pairs().map(|(_, value)| value.into_owned()).filter(|value| value.len() >= 8);
+        secrets::remember_url(address);
         Ok(Self {
             name,
             client,
             retries: 4,
             timeout: Duration::from_secs(60),
             repeatable: true,
-            secrets: url.password().map(String::from).into_iter().chain(query).collect(),
+            reports_limits: false,
             quiet_until: Arc::new(Mutex::new(Instant::now())),
         })
     }
@@ -128,10 +129,16 @@ impl Service {
         Self { repeatable: false, ..self }
     }
 
+    /// For a caller that paces itself: a rate limit comes back at once, as an error of that kind.
+    #[must_use]
+    pub fn reporting_limits(self) -> Self {
+        Self { reports_limits: true, ..self }
+    }
+
     /// Names text to keep out of errors, should the service echo it.
     #[must_use]
-    pub fn secret(mut self, secret: &str) -> Self {
-        self.secrets.extend((!secret.is_empty()).then(|| secret.to_owned()));
+    pub fn secret(self, secret: &str) -> Self {
+        secrets::remember(secret);
         self
     }
 
@@ -162,7 +169,7 @@ impl Service {
             };
             let outcome = try_once(copy).await;
             let advice = match &outcome {
-                Ok(reply) => retry::after_reply(reply, self.repeatable),
+                Ok(reply) => retry::after_reply(reply, self.repeatable, self.reports_limits),
                 Err(Fault::Transport(cause)) => retry::after_fault(cause, self.repeatable),
                 Err(Fault::TooLarge) => retry::Advice::Stop,
             };
@@ -193,21 +200,18 @@ impl Service {
     /// The error for a reply whose status is not the one wanted.
     pub fn refusal(&self, reply: &Reply) -> Error {
         let message = format!("{} answered {}: {}", self.name, reply.status, self.quote(reply));
-        let error = Error::new(message.trim_end_matches([':', ' ']));
+        let error = Error::of(reply.fault(), message.trim_end_matches([':', ' ']));
         match reply.status.as_u16() {
             300..=399 => error.hint("Redirects are not followed. Give the final address."),
             401 | 403 => error.hint("Check the key and what it is allowed to do."),
-            429 => error.hint("Check the account's limits and credit, or try again later."),
+            402 | 429 => error.hint("Check the account's limits and credit, or try again later."),
             _ => error,
         }
     }
 
-    pub fn redact(&self, text: &str) -> String {
-        self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[secret]"))
-    }
-
     fn quote(&self, reply: &Reply) -> String {
-        let text = self.redact(&String::from_utf8_lossy(&reply.body));
+        let body = String::from_utf8_lossy(&reply.body);
+        let text = secrets::hide(&body);
         let words = text.split_whitespace().flat_map(|word| " ".chars().chain(word.chars()));
         words.skip(1).take(LONGEST_QUOTE).collect()
     }
@@ -216,11 +220,17 @@ impl Service {
         let name = &self.name;
         match fault {
             Fault::TooLarge => Error::new(format!("{name} sent more than {} MB", LARGEST_REPLY >> 20)),
-            Fault::Transport(cause) if cause.is_timeout() => {
-                Error::new(format!("{name} timed out after {} s", self.timeout.as_secs_f64()))
-            }
+            Fault::Transport(cause) if cause.is_timeout() => Error::of(
+                ErrorKind::Transient,
+                format!("{name} timed out after {} s", self.timeout.as_secs_f64()),
+            ),
             Fault::Transport(cause) => {
-                Error::new(format!("cannot reach {name}: {}", self.redact(&root_cause(cause))))
+                if let Some(error) =
+                    causes(&cause).find_map(|cause| Error::out_of_files(cause.downcast_ref()?))
+                {
+                    return error;
+                }
+                Error::of(ErrorKind::Transient, format!("cannot reach {name}: {}", root_cause(cause)))
                     .hint("Check its address, and that it is running.")
             }
         }
@@ -251,8 +261,10 @@ fn is_loopback(url: &Url) -> bool {
     host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }
 
+fn causes(error: &reqwest::Error) -> impl Iterator<Item = &(dyn std::error::Error + 'static)> {
+    std::iter::successors(Some(error as &(dyn std::error::Error + 'static)), |error| error.source())
+}
+
 fn root_cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-    causes.last().map(ToString::to_string).unwrap_or_default()
+    causes(&error.without_url()).last().map(ToString::to_string).unwrap_or_default()
 }

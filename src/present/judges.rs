@@ -177,6 +177,12 @@ pub fn scoring(scoring: &Scoring) -> Vec<String> {
     let sentences = [
         Some(format!("{} scored {}{cost}.", scoring.judge, plural(scoring.scored, "answer"))),
         scoring.error.as_ref().map(|cause| format!("It gave no verdict on {}: {cause}", scoring.errors)),
+        (scoring.left > 0).then(|| {
+            let (left, id) = (plural(scoring.left, "answer"), scoring.judge.judge_id);
+            format!(
+                "Stopped at the cost limit with {left} left. `flipside judge score {id}` goes on from here."
+            )
+        }),
         (scoring.without_text > 0).then(|| {
             format!("The workspace has no answer for {}.", plural(scoring.without_text, "labelled target"))
         }),

@@ -19,7 +19,10 @@ pub fn estimate(estimate: &Estimate) -> String {
     let Estimate { cases, cached, app_calls, judge_calls, cost_usd, seconds, .. } = *estimate;
     let extras =
         [(cached, "stored answer"), (judge_calls, "judge call")].into_iter().filter(|(count, _)| *count > 0);
-    let work = [(cases, "case"), (app_calls, "app call")].into_iter().chain(extras);
+    let work = [(cases, "case"), (app_calls, "app call")]
+        .into_iter()
+        .take(if app_calls + cached == 0 { 1 } else { 2 })
+        .chain(extras);
     let work = work.map(|(count, noun)| plural(count, noun)).join(", ");
     match (cost_usd.map(usd), seconds.map(duration)) {
         (Some(cost), Some(time)) => format!("{work}: about {cost} and {time}."),
@@ -27,6 +30,10 @@ pub fn estimate(estimate: &Estimate) -> String {
         (None, Some(time)) => format!("{work}: about {time}, cost unknown."),
         (None, None) => format!("{work}: cost and time unknown."),
     }
+}
+
+pub fn estimated(work: &Estimate) -> Document {
+    Document::default().sentence(estimate(work)).sentence("Nothing was called.")
 }
 
 fn duration(seconds: f64) -> String {
@@ -105,7 +112,7 @@ pub fn flake_finding(finding: FlakeFinding) -> (&'static str, Tone) {
         }
         FlakeFinding::Passes => ("Every fresh attempt passed.", Tone::Good),
         FlakeFinding::Fails => ("Every fresh attempt failed.", Tone::Bad),
-        FlakeFinding::Unclear => ("Unclear: some attempts ended in an error.", Tone::Warning),
+        FlakeFinding::Unclear => ("Unclear: some attempts gave no verdict.", Tone::Warning),
     }
 }
 
@@ -136,19 +143,27 @@ pub fn status(status: &LiveStatus) -> String {
     std::iter::once(format!("{} of {}", count(status.done), count(status.total)))
         .chain(counts.map(|(number, word)| format!("{} {word}", count(number))))
         .chain((status.errors > 0).then(|| plural(status.errors, "error")))
+        .chain(
+            (status.rate_limits > 0)
+                .then(|| format!("{} put off by a rate limit", plural(status.rate_limits, "call"))),
+        )
         .chain(status.spent_usd.map(usd))
         .join(" · ")
 }
 
 /// Why a run is partial, and how to go on.
 pub fn stopped(ran: &Ran) -> Option<String> {
-    let why = match ran.stopped? {
-        Stop::Cancelled => "was cancelled",
-        Stop::MaxCost => "reached its cost limit",
-        Stop::CostUnknown => "cannot keep its cost limit, since the app reports no cost_usd or priced tokens",
+    let why = match (ran.stopped?, &ran.cause) {
+        (Stop::Cancelled, _) => "was cancelled.".into(),
+        (Stop::MaxCost, _) => "reached its cost limit.".into(),
+        (stop, None) => format!("stopped, since {}.", stop.reason()),
+        (_, Some(cause)) => {
+            let hint = cause.hint.iter().map(|hint| format!(" {hint}")).join("");
+            format!("stopped: {}.{hint}", cause.message.trim_end_matches('.'))
+        }
     };
     let run = &ran.comparison.candidate;
     let id = shlex::try_quote(run.id()).unwrap_or_default();
     let kept = plural(run.run.attempts().len(), "attempt");
-    Some(format!("The run {why}. It has {kept}, and `flipside run --resume {id}` completes it."))
+    Some(format!("The run {why} It has {kept}, and `flipside run --resume {id}` completes it."))
 }

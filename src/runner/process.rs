@@ -4,19 +4,19 @@ use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
     process::{ExitStatus, Stdio},
-    sync::{Arc, LazyLock, Mutex, PoisonError},
+    sync::{Arc, Mutex},
 };
 
-use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::{
-    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
+    io::{AsyncReadExt, AsyncWriteExt, BufReader},
     process::{Child, ChildStdin, ChildStdout, Command},
     task::JoinHandle,
 };
 
-use crate::{Error, Result, config::Argv};
+use super::{group::Group, locked};
+use crate::{Error, Result, config::Argv, model::secrets};
 
-const LARGEST_OUTPUT: u64 = 64 << 20;
+pub const LARGEST_OUTPUT: u64 = 64 << 20;
 const LOG_BYTES: usize = 8192;
 const QUOTED_BYTES: usize = 1500;
 /// How long a dead program's last words may take to arrive.
@@ -38,12 +38,22 @@ pub struct Exited {
 
 impl Program {
     pub fn new(argv: &Argv, folder: &Path) -> Self {
+        for word in &argv.0 {
+            let (name, value) = word.split_once('=').unwrap_or(("", word));
+            secrets::remember_url(word);
+            if secrets::is_secret_name(name) {
+                secrets::remember(value);
+            }
+        }
         Self { argv: argv.clone(), folder: folder.into(), env: BTreeMap::new() }
     }
 
     #[must_use]
     pub fn with_env(mut self, env: impl IntoIterator<Item = (String, String)>) -> Self {
-        self.env.extend(env);
+        for (name, value) in env {
+            secrets::remember_setting(&name, &value);
+            self.env.insert(name, value);
+        }
         self
     }
 
@@ -87,8 +97,10 @@ impl Program {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let cannot_start =
             |cause: &dyn std::fmt::Display| Error::new(format!("cannot start `{name}`: {cause}"));
-        let mut child = command.spawn().map_err(|cause| cannot_start(&cause))?;
-        let group = Group(child.id().and_then(|id| Pid::from_raw(id.cast_signed())));
+        let mut child = command
+            .spawn()
+            .map_err(|cause| Error::out_of_files(&cause).unwrap_or_else(|| cannot_start(&cause)))?;
+        let group = Group::led_by(child.id());
         let (Some(stdout), Some(mut stderr)) = (child.stdout.take(), child.stderr.take()) else {
             return Err(cannot_start(&"it has no pipes"));
         };
@@ -97,7 +109,7 @@ impl Program {
         let logger = tokio::spawn(async move {
             let mut chunk = [0; 4096];
             while let Ok(read @ 1..) = stderr.read(&mut chunk).await {
-                let mut tail = tail.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut tail = locked(&tail);
                 tail.extend_from_slice(&chunk[..read]);
                 let excess = tail.len().saturating_sub(LOG_BYTES);
                 tail.drain(..excess);
@@ -113,56 +125,18 @@ impl Program {
     }
 }
 
-struct Group(Option<Pid>);
-
-impl Group {
-    fn end(&mut self) {
-        self.0.take().map(|leader| kill_process_group(leader, Signal::KILL));
-    }
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        self.end();
-    }
-}
-
 pub struct Running {
     group: Group,
-    child: Child,
-    stdin: Option<ChildStdin>,
-    stdout: BufReader<ChildStdout>,
+    pub child: Child,
+    pub stdin: Option<ChildStdin>,
+    pub stdout: BufReader<ChildStdout>,
     log: Arc<Mutex<Vec<u8>>>,
     logger: JoinHandle<()>,
-    name: String,
+    pub name: String,
 }
 
 impl Running {
-    /// Alive, and has said nothing that it was not asked.
-    pub fn is_ready(&mut self) -> bool {
-        self.stdout.buffer().trim_ascii().is_empty() && matches!(self.child.try_wait(), Ok(None))
-    }
-
-    /// Sends a line and reads one that is not blank.
-    pub async fn ask(mut self, line: &[u8]) -> Result<(Self, Vec<u8>)> {
-        let (mut reply, mut limited) = (Vec::new(), (&mut self.stdout).take(LARGEST_OUTPUT));
-        let read = async {
-            while reply.trim_ascii().is_empty()
-                && matches!(limited.read_until(b'\n', &mut reply).await, Ok(1..))
-            {}
-        };
-        tokio::join!(feed(self.stdin.as_mut(), line), read);
-        if limited.limit() == 0 {
-            Err(too_much(&self.name))
-        } else if reply.trim_ascii().is_empty() {
-            let name = self.name.clone();
-            Err(self.finish(&[]).await?.failure(&format!("the worker `{name}` did not answer, and")))
-        } else {
-            Ok((self, reply))
-        }
-    }
-
-    async fn finish(self, input: &[u8]) -> Result<Exited> {
+    pub async fn finish(self, input: &[u8]) -> Result<Exited> {
         let Self { mut group, mut child, mut stdin, stdout, log, logger, name } = self;
         let write = async move {
             feed(stdin.as_mut(), input).await;
@@ -182,19 +156,20 @@ impl Running {
         };
         let ((), stdout, status) = tokio::try_join!(write, read, wait)?;
         tokio::time::timeout(LOG_WAIT, logger).await.ok();
-        let log = readable(&log.lock().unwrap_or_else(PoisonError::into_inner));
+        let log = readable(&locked(&log));
         Ok(Exited { status, stdout, log })
     }
 }
 
-/// A program need not read its input, so a closed pipe is no fault.
-async fn feed(stdin: Option<&mut ChildStdin>, input: &[u8]) {
-    if let Some(stdin) = stdin {
-        stdin.write_all(input).await.ok();
+/// Whether all was written. A program need not read its input, so a closed pipe is no fault.
+pub async fn feed(stdin: Option<&mut ChildStdin>, input: &[u8]) -> bool {
+    match stdin {
+        Some(stdin) => stdin.write_all(input).await.is_ok(),
+        None => false,
     }
 }
 
-fn too_much(name: &str) -> Error {
+pub fn too_much(name: &str) -> Error {
     Error::new(format!("`{name}` wrote more than {} MB", LARGEST_OUTPUT >> 20))
 }
 
@@ -209,22 +184,24 @@ impl Exited {
     }
 }
 
-/// The end of a program's log, without colours or the secrets of its environment.
+/// The end of a program's log, without colours or secrets.
 pub fn readable(log: &[u8]) -> String {
-    static SECRETS: LazyLock<Vec<String>> = LazyLock::new(|| {
-        let all = std::env::vars_os()
-            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        let is_secret =
-            |name: &str| ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|word| name.contains(word));
-        all.filter(|(name, value)| value.len() >= 8 && is_secret(&name.to_uppercase()))
-            .map(|(_, value)| value)
-            .collect()
-    });
     if log.is_empty() {
         return String::new();
     }
     let plain =
         strip_ansi_escapes::strip_str(String::from_utf8_lossy(&log[log.len().saturating_sub(LOG_BYTES)..]));
-    let text = SECRETS.iter().fold(plain, |text, secret| text.replace(secret, "[secret]"));
+    let text = secrets::hide(&plain);
     text[text.ceil_char_boundary(text.len().saturating_sub(QUOTED_BYTES))..].trim().into()
+}
+
+/// Stands for the environment that programs inherit, apart from a shell's notes on where it has been.
+pub fn environment_digest() -> String {
+    let mut hasher = xxhash_rust::xxh3::Xxh3::new();
+    for (name, value) in std::env::vars_os().collect::<BTreeMap<_, _>>() {
+        if !["_", "PWD", "OLDPWD", "SHLVL"].iter().any(|note| name == *note) {
+            hasher.update(&[name.as_encoded_bytes(), b"=", value.as_encoded_bytes(), b"\0"].concat());
+        }
+    }
+    format!("{:032x}", hasher.digest128())
 }

@@ -4,10 +4,22 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use super::{
+    Caller, WorstCost,
     protocol::{Request, Response},
     scoring::{Graded, Subject},
 };
 use crate::{Result, model::Usage};
+
+/// What a cached answer rests on, besides the request, the commit and the rig's definition.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Caching {
+    /// It runs here, and may read any variable of the environment.
+    WithEnvironment,
+    /// A pinned model, which gets nothing but the request.
+    Always,
+    /// It can change unseen, as what is deployed behind a URL can, so the app must ask for the cache.
+    WhenAsked,
+}
 
 /// Runs a pipeline on one case. Concurrency, time-outs, the cache, the journal and the gate come
 /// with it. Calls share a thread, so blocking work belongs in `tokio::task::spawn_blocking`.
@@ -30,7 +42,21 @@ pub trait Rig: Send + Sync + 'static {
         std::any::type_name::<Self>().into()
     }
 
-    /// True when it times each try itself, so that waiting out a rate limit is not a time-out.
+    fn caching(&self) -> Caching {
+        Caching::WithEnvironment
+    }
+
+    /// The most that a request could cost.
+    fn worst_cost(&self, _request: Request<'_>) -> WorstCost {
+        WorstCost::Unknown
+    }
+
+    /// The program that answers for it, if one does.
+    fn caller(&self) -> Option<&Caller> {
+        None
+    }
+
+    /// True when it has a time-out of its own.
     fn keeps_time(&self) -> bool {
         false
     }
@@ -51,6 +77,9 @@ pub trait AnyRig: Send + Sync {
     fn respond<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Response>>;
     fn own_scores(&self, subject: Subject<'_>) -> Vec<Graded>;
     fn identity(&self) -> Value;
+    fn cache_rule(&self) -> Caching;
+    fn most_for(&self, request: Request<'_>) -> WorstCost;
+    fn program(&self) -> Option<&Caller>;
     fn has_own_clock(&self) -> bool;
     fn request_tokens(&self, request: Request<'_>) -> Option<u32>;
     fn readiness(&self) -> Result<()>;
@@ -67,6 +96,18 @@ impl<R: Rig> AnyRig for R {
 
     fn identity(&self) -> Value {
         self.definition()
+    }
+
+    fn cache_rule(&self) -> Caching {
+        self.caching()
+    }
+
+    fn most_for(&self, request: Request<'_>) -> WorstCost {
+        self.worst_cost(request)
+    }
+
+    fn program(&self) -> Option<&Caller> {
+        self.caller()
     }
 
     fn has_own_clock(&self) -> bool {

@@ -10,8 +10,11 @@ use std::{
 use serde::{Serialize, de::DeserializeOwned};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
-use super::Store;
-use crate::{Result, error::OrCannot};
+use super::{
+    Store,
+    journal::line::{checked, with_checksum},
+};
+use crate::{Result, error::OrCannot, model::secrets};
 
 const FOLDER: &str = "cache";
 /// A commit's answers go once none has been added for this long.
@@ -37,6 +40,11 @@ impl Store {
         }
     }
 
+    /// For what one run has paid for in attempts that are not complete yet.
+    pub fn held_calls(&self, run_id: &str) -> CallCache {
+        self.call_cache(&format!("run {run_id}"), true)
+    }
+
     pub fn clear_call_cache(&self) -> Result<()> {
         let folder = self.root().join(FOLDER);
         if folder.exists() { fs::remove_dir_all(&folder).or_cannot("remove", &folder) } else { Ok(()) }
@@ -56,6 +64,10 @@ pub(super) fn is_older(path: &Path, age: Duration) -> bool {
 }
 
 impl CallCache {
+    pub fn clear(&self) {
+        fs::remove_dir_all(&self.folder).ok();
+    }
+
     /// `request` is everything that the answer depends on.
     pub fn entry(&self, request: &impl Serialize) -> CacheEntry<'_> {
         let key = serde_json::to_vec(request).ok().map(|bytes| xxh3_128(&bytes));
@@ -68,13 +80,19 @@ impl CacheEntry<'_> {
         self.cache.reads && self.path.as_ref().is_some_and(|path| path.exists())
     }
 
-    /// A torn file is not JSON, so it is a miss.
+    /// A torn or damaged file is a miss.
     pub fn read<T: DeserializeOwned>(&self) -> Option<T> {
-        serde_json::from_slice(&fs::read(self.path.as_ref().filter(|_| self.cache.reads)?).ok()?).ok()
+        let bytes = fs::read(self.path.as_ref().filter(|_| self.cache.reads)?).ok()?;
+        serde_json::from_slice(checked(&bytes)?).ok()
     }
 
+    /// An answer that holds a secret is not kept. With the secret hidden, it would pass a check for leaks.
     pub fn write(&self, answer: &impl Serialize) {
-        let Some((path, bytes)) = self.path.as_ref().zip(serde_json::to_vec(answer).ok()) else { return };
+        let Some((path, bytes)) = self.path.as_ref().zip(serde_json::to_string(answer).ok()) else { return };
+        if secrets::holds_any(&bytes) {
+            return;
+        }
+        let bytes = with_checksum(bytes.into_bytes());
         // Renamed into place, so that two runs that write at once cannot blend their answers.
         let draft = path.with_extension(format!("{:x}", fastrand::u64(..)));
         let written = fs::write(&draft, &bytes)

@@ -1,5 +1,8 @@
 //! Runs that have not finished. Each has a file that its process holds locked: a line of JSON that
-//! describes the run, and then a line for each attempt, with its facts and its text a tab apart.
+//! describes the run, and then a line for each attempt, with its facts, its text and a checksum
+//! a tab apart. A line that starts with `$` has the run's spend so far.
+
+pub(super) mod line;
 
 use std::{
     fs::{self, File},
@@ -14,10 +17,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
+use self::line::{Entry, checked, with_checksum};
 use super::{
     Store,
     call_cache::is_older,
-    folder::{damaged, remove},
+    folder::{damaged, list, remove},
 };
 use crate::{
     Error, Result,
@@ -29,11 +33,15 @@ const FOLDER: &str = "journal";
 const EXTENSION: &str = "run";
 /// A reader holds the lock for a moment, to see whether the run is alive.
 const LOCK_TRIES: usize = 20;
+const REMOVE_IT: &str = "It holds a run that did not finish. Remove the file.";
 
 #[derive(Serialize, Deserialize)]
 struct Header {
     meta: RunMeta,
     recipe: Box<RawValue>,
+    /// Format 1 had none.
+    #[serde(default)]
+    has_checksums: bool,
 }
 
 pub struct Journal {
@@ -44,6 +52,15 @@ pub struct Journal {
     /// Where each attempt's text lies.
     texts: Vec<Range<u64>>,
     end: u64,
+    spent_usd: Option<f64>,
+}
+
+/// A point in a journal to which it can be taken back.
+#[derive(Clone, Copy)]
+pub struct Mark {
+    attempts: usize,
+    end: u64,
+    spent_usd: Option<f64>,
 }
 
 impl Store {
@@ -52,8 +69,9 @@ impl Store {
     }
 
     fn journal_paths(&self) -> impl Iterator<Item = PathBuf> {
-        let entries = fs::read_dir(self.root().join(FOLDER)).into_iter().flatten().flatten();
-        entries.map(|entry| entry.path()).filter(|path| path.extension().is_some_and(|end| end == EXTENSION))
+        let folder = self.root().join(FOLDER);
+        let paths = list(&folder).unwrap_or_default().into_iter().map(move |name| folder.join(name));
+        paths.filter(|path| path.extension().is_some_and(|end| end == EXTENSION))
     }
 
     pub fn has_journal(&self, run_id: &str) -> bool {
@@ -63,13 +81,11 @@ impl Store {
     /// `recipe` is what it takes to resume the run.
     pub fn begin_journal(&self, meta: &RunMeta, recipe: &impl Serialize) -> Result<Journal> {
         let (path, folder) = (self.journal_path(&meta.run_id), self.root().join(FOLDER));
-        if !folder.exists() {
-            drop(self.workspace.folder.lock_for_writing()?);
-            fs::create_dir_all(&folder).or_cannot("create", &folder)?;
-        }
+        drop(self.workspace.folder.lock_for_writing()?);
+        fs::create_dir_all(&folder).or_cannot("create", &folder)?;
         let recipe =
             serde_json::value::to_raw_value(recipe).map_err(|cause| Error::new(cause.to_string()))?;
-        let header = Header { meta: meta.clone(), recipe };
+        let header = Header { meta: meta.clone(), recipe, has_checksums: true };
         let line = json_line(&header)?;
         // Nobody sees it before it is locked and has its first line.
         let mut draft = tempfile::Builder::new()
@@ -77,7 +93,8 @@ impl Store {
             .or_cannot("write to", &folder)?;
         draft.as_file().lock().and_then(|()| draft.write_all(&line)).or_cannot("write", &path)?;
         let file = draft.persist_noclobber(&path).map_err(|cause| cause.error).or_cannot("write", &path)?;
-        Ok(Journal { path, file, header, attempts: Vec::new(), texts: Vec::new(), end: line.len() as u64 })
+        let end = line.len() as u64;
+        Ok(Journal { path, file, header, attempts: Vec::new(), texts: Vec::new(), end, spent_usd: None })
     }
 
     /// As it is now, for reading.
@@ -141,22 +158,30 @@ impl Journal {
     fn read(path: PathBuf, file: File, status: RunStatus) -> Result<Self> {
         let (mut lines, mut line) = (BufReader::with_capacity(1 << 16, &file), Vec::new());
         let mut end = lines.read_until(b'\n', &mut line).or_cannot("read", &path)? as u64;
-        let mut header: Header = serde_json::from_slice(&line).map_err(|cause| {
-            damaged(&path, cause).hint("It holds a run that did not finish. Remove the file.")
-        })?;
+        let mut header: Header =
+            serde_json::from_slice(&line).map_err(|cause| damaged(&path, cause).hint(REMOVE_IT))?;
         header.meta.status = status;
-        let (mut attempts, mut texts) = (Vec::new(), Vec::new());
+        let (mut attempts, mut texts, mut spent_usd) = (Vec::new(), Vec::new(), None);
         loop {
             line.clear();
             lines.read_until(b'\n', &mut line).or_cannot("read", &path)?;
-            let is_whole = line.ends_with(b"\n") && memchr::memchr(0, &line).is_none();
-            let Some(tab) = memchr::memchr(b'\t', &line).filter(|_| is_whole) else { break };
-            let Ok(attempt) = serde_json::from_slice(&line[..tab]) else { break };
-            attempts.push(Attempt { row: attempts.len() as u32, ..attempt });
-            texts.push(end + tab as u64..end + line.len() as u64);
+            // A power cut can leave a stretch of zeros, and whole lines after it.
+            if !line.ends_with(b"\n") || memchr::memchr(0, &line).is_some() {
+                break;
+            }
+            let content = if header.has_checksums { checked(&line) } else { Some(&line[..]) };
+            match content.and_then(Entry::read) {
+                Some(Entry::Spend(usd)) => spent_usd = Some(usd),
+                Some(Entry::Attempt(attempt, text)) => {
+                    attempts.push(Attempt { row: attempts.len() as u32, ..attempt });
+                    texts.push(end + text.start as u64..end + text.end as u64);
+                }
+                None if lines.fill_buf().or_cannot("read", &path)?.is_empty() => break,
+                None => return Err(damaged(&path, "an attempt does not match its checksum").hint(REMOVE_IT)),
+            }
             end += line.len() as u64;
         }
-        Ok(Self { path, file, header, attempts, texts, end })
+        Ok(Self { path, file, header, attempts, texts, end, spent_usd })
     }
 
     pub fn meta(&self) -> &RunMeta {
@@ -173,7 +198,9 @@ impl Journal {
     }
 
     pub fn run(&self) -> Run {
-        Run::new(self.meta().clone(), self.attempts.clone())
+        let mut meta = self.meta().clone();
+        meta.provenance.spent_usd = self.spent_usd;
+        Run::new(meta, self.attempts.clone())
     }
 
     pub fn append(&mut self, attempt: Attempt, text: &AttemptText) -> Result<()> {
@@ -181,11 +208,45 @@ impl Journal {
         let tab = line.len() - 1;
         line[tab] = b'\t';
         line.extend(json_line(&(text, &text.scores))?);
-        self.file.write_all(&line).or_cannot("write", &self.path)?;
+        line.pop();
+        let text = self.end + tab as u64..self.end + line.len() as u64;
+        self.write_line(line)?;
         self.attempts.push(Attempt { row: self.attempts.len() as u32, ..attempt });
-        self.texts.push(self.end + tab as u64..self.end + line.len() as u64);
+        self.texts.push(text);
+        Ok(())
+    }
+
+    /// On the app and the judges, by every process that has worked on the run.
+    pub fn spent_usd(&self) -> Option<f64> {
+        self.spent_usd
+    }
+
+    pub fn note_spend(&mut self, usd: Option<f64>) -> Result<()> {
+        if let Some(usd) = usd.filter(|_| usd != self.spent_usd) {
+            self.write_line(format!("${usd}").into_bytes())?;
+            self.spent_usd = Some(usd);
+        }
+        Ok(())
+    }
+
+    fn write_line(&mut self, content: Vec<u8>) -> Result<()> {
+        let line =
+            if self.header.has_checksums { with_checksum(content) } else { [&content[..], b"\n"].concat() };
+        self.file.write_all(&line).or_cannot("write", &self.path)?;
         self.end += line.len() as u64;
         Ok(())
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark { attempts: self.attempts.len(), end: self.end, spent_usd: self.spent_usd }
+    }
+
+    /// Takes back what was added since the mark.
+    pub fn rewind(&mut self, mark: Mark) -> Result<()> {
+        self.attempts.truncate(mark.attempts);
+        self.texts.truncate(mark.attempts);
+        (self.end, self.spent_usd) = (mark.end, mark.spent_usd);
+        self.file.set_len(self.end).or_cannot("write", &self.path)
     }
 
     pub fn remove(&self) -> Result<()> {

@@ -3,7 +3,10 @@ use serde_json::json;
 
 use crate::{
     Result,
-    cli::{Context, Exit, print},
+    cli::{
+        Context, Exit, print,
+        run::limits::{answer_estimate, dollars},
+    },
     mcp,
     model::StepKind,
     present::{self, Document},
@@ -18,13 +21,6 @@ struct Limits {
     /// How many runs or model calls may start although their cost is unknown
     #[arg(long, value_name = "N", default_value = "0")]
     unpriced: usize,
-}
-
-fn dollars(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|usd: &f64| usd.is_finite() && *usd >= 0.0)
-        .ok_or("give a number from 0 up, such as 2.50")
 }
 
 impl Limits {
@@ -57,6 +53,9 @@ pub struct Improve {
     /// The most edits to try
     #[arg(long, value_name = "N", default_value = "5", value_parser = clap::value_parser!(u16).range(1..))]
     max_rounds: u16,
+    /// Estimate the cost of every round, and call nothing
+    #[arg(long)]
+    dry_run: bool,
     #[command(flatten)]
     limits: Limits,
 }
@@ -71,6 +70,9 @@ impl Improve {
             rounds: self.max_rounds.into(),
         };
         let agent = self.limits.agent(context, "improve");
+        if self.dry_run {
+            return answer_estimate(context, &agent.estimate_improvement(&assignment)?);
+        }
         let steps = agent.improve(&assignment, &context.progress, &|step| {
             if !matches!(step.kind, StepKind::Requested | StepKind::Stopped) {
                 print::note(&present::promotion::step(step).0);

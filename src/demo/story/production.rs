@@ -12,6 +12,7 @@ use crate::{
     demo::apps::{Call, Candidate, Reply, helpdesk},
     model::{GoldenCase, Payload, Time},
     runner::{
+        Budget, Calls,
         model::{Tokens, registered},
         protocol::{Response, text_of},
         scoring::{Judge, Judgement, Subject},
@@ -59,7 +60,7 @@ impl Grader {
         Ok(Self { judge: Judge::new(config, id)?, runtime })
     }
 
-    pub fn grade(&self, exchange: &Exchange, context: &Value) -> Judgement {
+    pub fn grade(&self, exchange: &Exchange, context: &Value) -> Result<Judgement> {
         let case = GoldenCase {
             input: Some(Payload::Text(exchange.example.input.clone())),
             context: Payload::from_value(context.clone()),
@@ -67,7 +68,12 @@ impl Grader {
         };
         let response =
             Response { output: Payload::from_value(exchange.reply.output.clone()), ..Response::default() };
-        self.runtime.block_on(self.judge.assess(Subject::new(&case, &response), &self.judge.check(), None))
+        let (check, budget) = (self.judge.check(), Budget::default());
+        self.runtime.block_on(self.judge.assess(
+            Subject::new(&case, &response),
+            &check,
+            Calls::fresh(&budget),
+        ))
     }
 }
 
@@ -116,7 +122,7 @@ impl Author<'_> {
                 traces.push(Trace {
                     id: format!("{}-{:05}", &plot.app.name()[..3], traces.len() + 1),
                     at: moment(day, minute),
-                    judgement: grader.grade(&exchange, &context),
+                    judgement: grader.grade(&exchange, &context)?,
                     day,
                     exchange,
                     context,

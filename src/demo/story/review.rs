@@ -41,7 +41,10 @@ impl Review {
                     let label = Verdict::of(is_pass != (rng.f64() < LABELLERS_SLIP));
                     json!({"target_id": trace.id, "label": label, "labeller": labeller, "at": at})
                 }));
-                let earlier = first_judge.as_ref().map(|judge| judge.grade(&trace.exchange, &trace.context));
+                let earlier = first_judge
+                    .as_ref()
+                    .map(|judge| judge.grade(&trace.exchange, &trace.context))
+                    .transpose()?;
                 for (judgement, day) in earlier
                     .iter()
                     .map(|judgement| (judgement, LABELLED_ON))

@@ -24,7 +24,7 @@ pub fn finding(found: &Reproduction) -> Document {
     let unchecked = "No check applies, so the same answer counts as wrong, and one that holds the expected value as right.";
     Document::default()
         .heading(format!("Wrong {} of {}: {name}", found.wrong, plural(found.times, "time")), Some(tone))
-        .sentence(meaning)
+        .sentence(found.stopped.as_deref().unwrap_or(meaning))
         .sentences((!found.is_checked).then(|| unchecked.into()), Some(Tone::Quiet))
 }
 

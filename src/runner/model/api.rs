@@ -1,34 +1,40 @@
 //! A model behind HTTP.
 
-use reqwest::{Method, RequestBuilder};
+use reqwest::{Method, RequestBuilder, Url};
 use serde_json::Value;
 
 use super::{Chat, Counted};
 use crate::{
     Result,
     config::ModelConfig,
-    model::Message,
-    net::{Reply, Service},
+    net::{Reply, Service, http_url},
     runner::secret_from,
 };
 
-/// Adds the key and headers to a request, and gives its body. The last argument is the reply's schema.
-type Build =
-    fn(RequestBuilder, &ModelConfig, Option<&str>, &[Message], Option<&Value>) -> (RequestBuilder, Value);
+/// What a dialect makes a request from.
+pub struct Call<'a> {
+    pub url: &'a Url,
+    pub settings: &'a ModelConfig,
+    pub key: Option<&'a str>,
+    pub messages: &'a [Value],
+    /// Of the reply.
+    pub schema: Option<&'a Value>,
+}
 
 /// How one provider's API differs from another's.
 pub struct Dialect {
     pub home: &'static str,
     pub path: &'static str,
     pub key_variable: &'static str,
-    pub request: Build,
+    /// Adds the key and headers to a request, and gives its body.
+    pub request: fn(RequestBuilder, Call<'_>) -> (RequestBuilder, Value),
     pub read: fn(&Service, &Reply) -> Result<Counted>,
 }
 
 pub struct Api {
     dialect: &'static Dialect,
     service: Service,
-    url: String,
+    url: Url,
     /// An error waits for the first call, so that an estimate needs no key.
     pub key: Result<Option<String>>,
 }
@@ -40,10 +46,12 @@ impl Api {
         // The provider's own key goes to no other address unless the entry says so.
         let variable = settings.api_key_env.as_deref().or((base == home).then_some(key_variable));
         let key = variable.map(secret_from).transpose();
-        let url = format!("{base}{path}").replace("/v1/v1/", "/v1/");
-        let mut service = Service::new(format!("the model {}", settings.model), &url)?
-            .timeout(settings.timeout_s.0)
-            .secret(key.as_ref().ok().and_then(Option::as_deref).unwrap_or_default());
+        let name = format!("the model {}", settings.model);
+        // The path goes before any query, such as Azure's `api-version`.
+        let mut url = http_url(&name, base)?;
+        let start = url.path().trim_end_matches('/').trim_end_matches(path);
+        url.set_path(&format!("{start}{path}").replace("/v1/v1/", "/v1/"));
+        let mut service = Service::new(name, url.as_str())?.timeout(settings.timeout_s.0).reporting_limits();
         if let Some(retries) = settings.retries {
             service = service.retries(retries);
         }
@@ -52,9 +60,9 @@ impl Api {
 
     pub async fn complete(&self, settings: &ModelConfig, chat: &Chat) -> Result<Counted> {
         let schema = chat.schema.as_ref().filter(|_| settings.structured_output != Some(false));
-        let (request, key) = (self.service.request(Method::POST, &self.url), self.key.clone()?);
-        let (request, mut body) =
-            (self.dialect.request)(request, settings, key.as_deref(), &chat.messages, schema);
+        let (request, key) = (self.service.request(Method::POST, self.url.as_str()), self.key.clone()?);
+        let call = Call { url: &self.url, settings, key: key.as_deref(), messages: &chat.messages, schema };
+        let (request, mut body) = (self.dialect.request)(request, call);
         for (name, value) in settings.parameters.iter().chain(&chat.parameters) {
             match (&mut body[name], value) {
                 (Value::Object(ours), Value::Object(theirs)) => ours.extend(theirs.clone()),

@@ -5,15 +5,17 @@ use serde_json::json;
 
 use super::{Chat, Completion, Counted, Tokens};
 use crate::{
-    Result,
+    Error, Result,
     config::ModelConfig,
     model::{Payload, json_line},
-    runner::{caller::Caller, within},
+    net,
+    runner::Caller,
 };
 
 #[derive(Deserialize)]
 struct Reply {
-    output: Payload,
+    output: Option<Payload>,
+    error: Option<Payload>,
     model: Option<String>,
     tokens_in: Option<u32>,
     tokens_out: Option<u32>,
@@ -24,12 +26,15 @@ pub async fn complete(caller: &Caller, settings: &ModelConfig, chat: &Chat) -> R
     parameters.extend(chat.parameters.clone());
     let request = json!({ "model": settings.model, "messages": chat.messages, "schema": chat.schema, "parameters": parameters });
     let line = json_line(&request)?;
-    let reply: Reply =
-        within(settings.timeout_s.0, "the model", caller.call(&line, None, |_| Ok(()))).await?;
-    let completion = Completion {
-        text: reply.output.as_str().into(),
-        reported_model: reply.model,
-        ..Completion::default()
+    let reply: Reply = caller.call(&line, None, ("the model", settings.timeout_s.0)).await?;
+    let Some(output) = reply.output else {
+        let why = reply.error.as_ref().map_or("its reply has no `output`", Payload::as_str);
+        return Err(Error::of(
+            net::kind_of_message(why),
+            format!("the model {} failed: {why}", settings.model),
+        ));
     };
+    let completion =
+        Completion { text: output.as_str().into(), reported_model: reply.model, ..Completion::default() };
     Ok((completion, reply.tokens_in.zip(reply.tokens_out).map(|(input, output)| Tokens::new(input, output))))
 }

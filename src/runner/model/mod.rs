@@ -5,19 +5,30 @@ mod api;
 mod command;
 mod openai;
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use self::api::Api;
-use super::{Program, caller::Caller};
-use crate::{
-    Error, Result,
-    config::{Config, ModelConfig, Price, Provider},
-    model::{Message, Usage},
+use super::{
+    Budget, Caller, Driver, Program, Step, Tried, WorstCost,
+    account::Quote,
+    budget::{Callee, Cost},
 };
+use crate::{
+    Error, Progress, Result,
+    config::{Config, ModelConfig, Price, Provider},
+    error::ErrorKind,
+    model::Usage,
+};
+
+/// The longest reply that any model gives, for a request that sets no limit.
+const MOST_REPLY_TOKENS: u32 = 131_072;
+/// What a provider may add to a request, to mark its turns and explain its tools and schema.
+const ADDED_TOKENS: usize = 1000;
 
 #[derive(Debug, Clone, Default)]
 pub struct Chat {
-    pub messages: Vec<Message>,
+    /// As OpenAI's API has them.
+    pub messages: Vec<Value>,
     /// A JSON Schema that the reply must fit, with every property required.
     pub schema: Option<Value>,
     /// They outrank the registry's.
@@ -32,17 +43,27 @@ impl Chat {
 
     /// A rough count, at four bytes a token.
     pub fn tokens(&self) -> u32 {
-        self.messages.iter().map(|message| message.content.len().div_ceil(4) as u32).sum()
+        self.messages.iter().map(|message| words_of(&message["content"]).len().div_ceil(4) as u32).sum()
     }
 }
 
-pub fn message(role: &str, content: &str) -> Message {
-    Message { role: role.into(), content: content.into(), ..Message::default() }
+pub fn message(role: &str, content: &str) -> Value {
+    json!({ "role": role, "content": content })
+}
+
+/// The text of a message's content, which is a string or a list of parts.
+fn words_of(content: &Value) -> String {
+    match content {
+        Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
+        other => other.as_str().unwrap_or_default().into(),
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Completion {
     pub text: String,
+    /// As the provider wrote them.
+    pub tool_calls: Vec<Value>,
     pub reasoning: Option<String>,
     /// The model that the provider says answered.
     pub reported_model: Option<String>,
@@ -93,6 +114,7 @@ pub fn registered<'a>(config: &'a Config, name: &str) -> Result<&'a ModelConfig>
 pub struct ModelClient {
     settings: ModelConfig,
     transport: Transport,
+    callee: Callee,
 }
 
 enum Transport {
@@ -119,7 +141,8 @@ impl ModelClient {
                 )));
             }
         };
-        Ok(Self { settings, transport })
+        let callee = Callee::new(format!("the model {}", settings.model), settings.rate_limit_wait_s);
+        Ok(Self { settings, transport, callee })
     }
 
     pub fn settings(&self) -> &ModelConfig {
@@ -134,7 +157,87 @@ impl ModelClient {
         }
     }
 
-    pub async fn complete(&self, chat: &Chat) -> Result<Completion> {
+    pub fn caller(&self) -> Option<&Caller> {
+        if let Transport::Command(caller) = &self.transport { Some(caller) } else { None }
+    }
+
+    /// No token is shorter than a byte, and no reply longer than its limit.
+    pub fn worst_cost(&self, chat: &Chat) -> WorstCost {
+        let settings = &self.settings;
+        let mut limit = settings.max_tokens;
+        for (name, value) in settings.parameters.iter().chain(&chat.parameters) {
+            if matches!(name.as_str(), "max_tokens" | "max_completion_tokens") {
+                limit = limit.max(value.as_u64().and_then(|most| most.try_into().ok()));
+            }
+        }
+        if settings.provider == Provider::Anthropic {
+            limit = limit.or(Some(anthropic::DEFAULT_MAX_TOKENS));
+        }
+        let bytes =
+            json!([chat.messages, chat.schema, chat.parameters, settings.parameters]).to_string().len();
+        let input = u32::try_from(bytes + ADDED_TOKENS).unwrap_or(u32::MAX);
+        let plain = Tokens::new(input, limit.unwrap_or(MOST_REPLY_TOKENS));
+        let Some((plain, cached)) =
+            plain.cost(settings).zip(Tokens { cache_write: input, ..plain }.cost(settings))
+        else {
+            return WorstCost::Unknown;
+        };
+        // A part may be the address of a picture or a file of any size, and a program is sent no limit.
+        if chat.messages.iter().any(|message| message["content"].is_array()) {
+            WorstCost::Unknown
+        } else if limit.is_some() && self.caller().is_none() {
+            WorstCost::Limited(plain.max(cached))
+        } else {
+            WorstCost::Ceiling(plain.max(cached))
+        }
+    }
+
+    /// For a single call from blocking code.
+    pub fn ask(
+        &self,
+        chat: &Chat,
+        budget: &Budget,
+        expected_usd: Option<f64>,
+        progress: &Progress,
+    ) -> Result<Completion> {
+        let call = |_| async {
+            match self.complete(chat, budget, expected_usd).await {
+                Err(error) if matches!(error.kind, ErrorKind::Halt(_)) => Err(error),
+                result => {
+                    let is_worth_repeating =
+                        result.as_ref().is_err_and(|error| error.kind == ErrorKind::Transient);
+                    Ok(Tried { result, is_worth_repeating })
+                }
+            }
+        };
+        let mut reply = Err(Error::cancelled());
+        let keep = |step| {
+            if let Step::Done(_, result) = step {
+                reply = result;
+            }
+            Ok(())
+        };
+        match (Driver { concurrency: 1, callers: self.caller().into_iter().collect(), progress })
+            .run(1, call, keep)?
+        {
+            Some(halt) => Err(halt.cause),
+            None => reply,
+        }
+    }
+
+    /// Within the budget and the model's rate limit. `expected_usd` is the call's estimate.
+    pub async fn complete(
+        &self,
+        chat: &Chat,
+        budget: &Budget,
+        expected_usd: Option<f64>,
+    ) -> Result<Completion> {
+        let quote = || Quote { expected: expected_usd, worst: self.worst_cost(chat) };
+        let cost_of = |completion: &Completion| completion.usage.cost_usd.map_or(Cost::Unsaid, Cost::Usd);
+        budget.call(&self.callee, quote, || self.try_once(chat), cost_of).await
+    }
+
+    pub(super) async fn try_once(&self, chat: &Chat) -> Result<Completion> {
         let (mut completion, tokens) = match &self.transport {
             Transport::Api(api) => api.complete(&self.settings, chat).await?,
             Transport::Command(caller) => command::complete(caller, &self.settings, chat).await?,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Graded, Subject, judge::verdict_in_json};
+use super::{Graded, Subject, verdict::verdict_in_json};
 use crate::{
     Error, Result,
     config::Config,
@@ -32,7 +32,10 @@ impl CommandCheck {
 
     pub async fn run(&self, subject: Subject<'_>, criterion: &str) -> Graded {
         let graded = within(self.timeout, "the check", self.try_run(subject, criterion)).await;
-        graded.unwrap_or_else(|error| Graded::error(criterion, error.message))
+        graded.unwrap_or_else(|error| Graded {
+            fault: Some(error.kind),
+            ..Graded::error(criterion, error.message)
+        })
     }
 
     async fn try_run(&self, subject: Subject<'_>, criterion: &str) -> Result<Graded> {

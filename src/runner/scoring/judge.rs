@@ -10,6 +10,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::{
     Graded, Subject,
     code::{expected, part},
+    verdict::verdict_in,
 };
 use crate::{
     Error, Result,
@@ -17,12 +18,13 @@ use crate::{
     error::OrCannot,
     model::{Check, CheckKind, Usage, Verdict},
     runner::{
-        how_to_define,
+        Caller, Calls, how_to_define,
         model::{Chat, Completion, ModelClient, Tokens},
-        protocol::{structure_of, text_of, value_of},
+        process::environment_digest,
+        protocol::{structure_of, value_of},
         template::Template,
     },
-    store::CallCache,
+    store::CacheEntry,
 };
 
 /// Part of every judge's version, so a change here starts all of them uncalibrated.
@@ -38,6 +40,8 @@ pub struct Judge {
     rubric: Template,
     client: ModelClient,
     typical: Option<TypicalCall>,
+    /// Of a model that is a program. It is part of the cache key.
+    environment: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -56,7 +60,7 @@ pub struct Judgement {
 }
 
 impl Judgement {
-    pub(super) fn graded(self, check: &Check) -> Graded {
+    fn graded(self, check: &Check) -> Graded {
         let mut graded =
             Graded::new(check.criterion_name(), self.verdict).because(&self.reason).of_check(check);
         graded.score.scorer_version =
@@ -93,6 +97,7 @@ impl Judge {
             id: id.into(),
             version: format!("{}+{}", model.model, short(json!([INSTRUCTIONS, rubric, model.parameters]))),
             rubric: Template::new(&format!("the rubric of `{id}`"), &rubric)?,
+            environment: client.caller().map(|_| environment_digest()),
             client,
             typical: settings.estimate,
         })
@@ -112,8 +117,16 @@ impl Judge {
         self.client.check_ready()
     }
 
-    pub fn has_prices(&self) -> bool {
-        Tokens::default().cost(self.client.settings()).is_some()
+    /// Fails when a limit on cost could not be kept.
+    pub fn check_prices(&self) -> Result<()> {
+        Tokens::default().cost(self.client.settings()).map(drop).ok_or_else(|| {
+            Error::new(format!("a cost limit cannot be kept, since the judge `{}` has no prices", self.id))
+                .hint("Give its model price_in and price_out in flipside.toml. Nothing was called.")
+        })
+    }
+
+    pub fn caller(&self) -> Option<&Caller> {
+        self.client.caller()
     }
 
     /// The check that asks this judge about a whole answer.
@@ -123,33 +136,42 @@ impl Judge {
 
     /// In US dollars; unknown without prices.
     pub fn estimate(&self, subject: Subject<'_>, check: &Check) -> Option<f64> {
+        self.cost_of(&self.chat(subject, check).unwrap_or_default())
+    }
+
+    fn cost_of(&self, chat: &Chat) -> Option<f64> {
         let tokens = match self.typical {
             Some(typical) => Tokens::new(typical.tokens_in, typical.tokens_out),
-            None => Tokens::new(self.chat(subject, check).ok()?.tokens(), TYPICAL_REPLY_TOKENS),
+            None => Tokens::new(chat.tokens(), TYPICAL_REPLY_TOKENS),
         };
         tokens.cost(self.client.settings())
     }
 
-    pub async fn assess(&self, subject: Subject<'_>, check: &Check, cache: Option<&CallCache>) -> Judgement {
-        let chat = match self.chat(subject, check) {
-            Ok(chat) => chat,
-            Err(error) => return self.failed(error.message),
-        };
-        let entry = cache
-            .map(|cache| cache.entry(&(&self.id, self.client.settings(), &chat.messages, subject.repeat)));
-        if let Some(mut known) = entry.as_ref().and_then(|entry| entry.read::<Judgement>()) {
-            known.usage.cached = Some(true);
-            return known;
+    pub async fn grade(&self, subject: Subject<'_>, check: &Check, calls: Calls<'_>) -> Graded {
+        match self.assess(subject, check, calls).await {
+            Ok(judgement) => judgement.graded(check),
+            Err(error) => Graded { fault: Some(error.kind), ..self.failed(error.message).graded(check) },
         }
-        let judgement = match self.client.complete(&chat).await {
-            Ok(completion) => self.read(completion),
-            Err(error) => self.failed(error.message),
-        };
-        entry
-            .iter()
-            .filter(|_| judgement.verdict != Verdict::Error)
-            .for_each(|entry| entry.write(&judgement));
-        judgement
+    }
+
+    /// Fails when its model could not be called.
+    pub async fn assess(&self, subject: Subject<'_>, check: &Check, calls: Calls<'_>) -> Result<Judgement> {
+        let chat = self.chat(subject, check)?;
+        let request = (&self.id, self.client.settings(), &self.environment, &chat.messages, subject.repeat);
+        let held = calls.held.map(|held| held.entry(&(subject.case.case_id, request)));
+        let cached = calls.cache.map(|cache| cache.entry(&request));
+        if let Some(paid_for) = held.as_ref().and_then(CacheEntry::read) {
+            return Ok(paid_for);
+        }
+        if let Some(mut known) = cached.as_ref().and_then(CacheEntry::read::<Judgement>) {
+            known.usage.cached = Some(true);
+            return Ok(known);
+        }
+        let judgement = self.read(self.client.complete(&chat, calls.budget, self.cost_of(&chat)).await?);
+        if judgement.verdict != Verdict::Error {
+            held.iter().chain(&cached).for_each(|entry| entry.write(&judgement));
+        }
+        Ok(judgement)
     }
 
     fn chat(&self, Subject { case, response, .. }: Subject<'_>, check: &Check) -> Result<Chat> {
@@ -199,35 +221,4 @@ impl Judge {
             usage: Usage::default(),
         }
     }
-}
-
-/// The JSON asked for, or prose whose last sentence is the verdict alone. A PASS anywhere else may be
-/// a quotation, or part of "does not PASS".
-fn verdict_in(reply: &str) -> Option<(Verdict, String)> {
-    let reply = reply.trim();
-    let fenced = reply.strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
-    let reply = fenced.map_or(reply, |inside| inside.trim_start_matches("json").trim());
-    if reply.starts_with('{') {
-        let object: Value = serde_json::from_str(reply).ok()?;
-        let evidence = ["evidence", "reason", "reasoning"].iter().find_map(|key| object.get(key));
-        return Some((verdict_in_json(&object)?, evidence.map(text_of).unwrap_or_default()));
-    }
-    let text = reply.trim_end_matches(['.', '*', '!']);
-    let (evidence, last) = text.split_at(text.rfind(['\n', '.']).map_or(0, |end| end + 1));
-    let words = last
-        .split([' ', ':', '*', '#', '_'])
-        .filter(|word| !word.is_empty())
-        .map(str::to_uppercase)
-        .collect_vec();
-    let (word, lead) = words.split_last()?;
-    let only_announces = lead.iter().all(|word| matches!(&**word, "FINAL" | "VERDICT"));
-    Some((pass_or_fail(word).filter(|_| only_announces)?, evidence.trim().into()))
-}
-
-pub(super) fn verdict_in_json(object: &Value) -> Option<Verdict> {
-    pass_or_fail(object["verdict"].as_str()?)
-}
-
-fn pass_or_fail(word: &str) -> Option<Verdict> {
-    word.trim().to_uppercase().parse().ok().filter(|verdict| *verdict != Verdict::Error)
 }

@@ -5,6 +5,7 @@ mod command;
 mod judge;
 mod number;
 mod schema;
+mod verdict;
 
 use std::{collections::HashMap, path::Path};
 
@@ -14,12 +15,13 @@ pub use judge::{Judge, Judgement};
 pub use schema::Schema;
 
 use self::{code::CodeChecks, command::CommandCheck};
-use super::protocol::Response;
+use super::{Caller, Calls, protocol::Response};
 use crate::{
-    Result,
+    Error, Result,
+    analysis::masking,
     config::Config,
+    error::ErrorKind,
     model::{Check, CheckKind, GoldenCase, Score, ScoreText, Verdict},
-    store::CallCache,
 };
 
 /// An answer, with the case that it answers.
@@ -44,6 +46,8 @@ pub struct Graded {
     pub text: ScoreText,
     /// When a judge gave it.
     pub judgement: Option<Judgement>,
+    /// When its program or its model could not be called.
+    pub fault: Option<ErrorKind>,
 }
 
 impl Graded {
@@ -66,6 +70,16 @@ impl Graded {
 
     fn error(criterion: &str, reason: impl Into<String>) -> Self {
         Self::new(criterion, Verdict::Error).because(reason)
+    }
+
+    /// The error, if it is one after which no further call should be made.
+    pub fn halt(&self) -> Option<Error> {
+        let kind = self.fault.filter(|kind| matches!(kind, ErrorKind::Halt(_)))?;
+        Some(Error::of(kind, self.text.reason.as_deref().unwrap_or_default()))
+    }
+
+    pub fn is_transient(&self) -> bool {
+        self.fault == Some(ErrorKind::Transient)
     }
 
     fn of_check(mut self, check: &Check) -> Self {
@@ -114,28 +128,55 @@ impl Scorer {
         self.judges().try_for_each(Judge::check_ready)
     }
 
+    pub fn callers(&self) -> Vec<&Caller> {
+        self.judges().filter_map(Judge::caller).collect()
+    }
+
+    /// Fails when a limit on cost could not be kept.
+    pub fn check_prices(&self) -> Result<()> {
+        self.judges().try_for_each(Judge::check_prices)
+    }
+
+    /// Only the checks that need neither a program nor a model.
+    pub fn score_by_code(&self, subject: Subject<'_>, checks: &[Check]) -> Vec<Graded> {
+        let mut scores = Vec::new();
+        for check in checks.iter().filter(|check| !calls_out(check)) {
+            scores.extend(self.code.run(subject, check).into_iter().map(|graded| graded.of_check(check)));
+        }
+        scores
+    }
+
     /// Never fails: a scorer that does gives [`Verdict::Error`].
-    pub async fn score(
+    pub async fn score(&self, subject: Subject<'_>, checks: &[Check], calls: Calls<'_>) -> Vec<Graded> {
+        let mut scores = Vec::new();
+        for check in checks {
+            match &check.kind {
+                CheckKind::Command { name } if let Some(command) = self.commands.get(name) => {
+                    scores.push(command.run(subject, check.criterion_name()).await.of_check(check));
+                }
+                _ => scores.extend(self.score_by_code(subject, std::slice::from_ref(check))),
+            }
+        }
+        let judged =
+            checks.iter().filter_map(|check| Some(self.judge_of(check)?.grade(subject, check, calls)));
+        scores.extend(join_all(judged).await);
+        scores
+    }
+
+    /// For an answer from the store, which may have had secrets or personal data taken out. A check whose
+    /// verdict that could have changed is an error.
+    pub async fn score_stored(
         &self,
         subject: Subject<'_>,
         checks: &[Check],
-        cache: Option<&CallCache>,
+        calls: Calls<'_>,
     ) -> Vec<Graded> {
-        let mut scores = Vec::new();
-        for check in checks.iter().filter(|check| self.judge_of(check).is_none()) {
-            let found = match &check.kind {
-                CheckKind::Command { name } if let Some(command) = self.commands.get(name) => {
-                    vec![command.run(subject, check.criterion_name()).await]
-                }
-                _ => self.code.run(subject, check),
-            };
-            scores.extend(found.into_iter().map(|graded| graded.of_check(check)));
-        }
-        let judged = checks.iter().filter_map(|check| {
-            let judge = self.judge_of(check)?;
-            Some(async move { judge.assess(subject, check, cache).await.graded(check) })
-        });
-        scores.extend(join_all(judged).await);
+        let output = subject.response.output.as_ref().map_or("", |output| output.as_str());
+        let (unsure, sure): (Vec<_>, Vec<_>) =
+            checks.iter().cloned().partition(|check| masking::could_change(check, output));
+        let mut scores = self.score(subject, &sure, calls).await;
+        let unchecked = self.unchecked(subject.case, &unsure).into_iter();
+        scores.extend(unchecked.map(|graded| graded.because(masking::CHANGED_REASON)));
         scores
     }
 
@@ -156,4 +197,9 @@ impl Scorer {
     fn judge_of(&self, check: &Check) -> Option<&Judge> {
         if let CheckKind::Judge { name } = &check.kind { self.judges.get(name) } else { None }
     }
+}
+
+/// Whether a check is made by a program or a model.
+pub fn calls_out(check: &Check) -> bool {
+    matches!(check.kind, CheckKind::Command { .. } | CheckKind::Judge { .. })
 }

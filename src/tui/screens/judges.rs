@@ -15,6 +15,7 @@ use crate::{
     analysis::judges::{Calibration, VersionComparison},
     model::Name,
     present::judges,
+    runner::Budget,
     tui::{
         Action, Context, Job, Keys, Load, Pane, Role, Screen, Subject,
         popups::Confirm,
@@ -145,7 +146,7 @@ impl Judges {
         let question = format!("Draw a calibration's worth of answers for {}?{calls}", self.judge_id());
         self.start(cx, question, "draw", |workbench, judge_id, shown_app, progress| {
             let app = workbench.app_of_judge(None, &judge_id).or_else(|_| workbench.app(shown_app))?;
-            let draw = workbench.draw_and_score(&app, &judge_id, None, progress)?;
+            let draw = workbench.draw_and_score(&app, &judge_id, None, &Budget::default(), progress)?;
             Ok(Done { headline: format!("{} l labels them.", judges::drawn(&draw).join(" ")), report: None })
         });
     }
@@ -156,7 +157,7 @@ impl Judges {
             self.judge_id()
         );
         self.start(cx, question, "score", |workbench, judge_id, _, progress| {
-            let scoring = workbench.score_with_judge(None, &judge_id, progress)?;
+            let scoring = workbench.score_with_judge(None, &judge_id, &Budget::default(), progress)?;
             Ok(Done { headline: judges::scoring(&scoring).join(" "), report: None })
         });
     }
@@ -164,7 +165,13 @@ impl Judges {
     fn drift(&mut self, cx: &mut Context) {
         let question = format!("Call {} for each answer of its anchor set?", self.judge_id());
         self.start(cx, question, "score", |workbench, judge_id, _, progress| {
-            let report = judges::drift(&workbench.judge_drift(None, &judge_id, false, progress)?);
+            let report = judges::drift(&workbench.judge_drift(
+                None,
+                &judge_id,
+                false,
+                &Budget::default(),
+                progress,
+            )?);
             Ok(Done {
                 headline: "The anchor set is scored.".into(),
                 report: Some(Arc::new(Document::from(&report))),

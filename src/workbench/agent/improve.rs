@@ -14,10 +14,16 @@ use crate::{
         report::accuracies,
     },
     model::{ImprovementStep, Mode, Name, PromptVersion, StepKind, Time},
-    net,
-    runner::model::{Chat, ModelClient, Tokens},
+    runner::{
+        Budget,
+        model::{Chat, ModelClient, Tokens},
+    },
     store::Scope,
-    workbench::{Workbench, locked, promotion::Setup, running::Stop},
+    workbench::{
+        Workbench, locked,
+        promotion::Setup,
+        running::{Estimate, Stop},
+    },
 };
 
 const INSTRUCTIONS: &str = include_str!("improve.md");
@@ -46,6 +52,35 @@ impl Workbench {
 }
 
 impl Agent {
+    fn writer_of<'a>(&'a self, &Assignment { app, model, .. }: &Assignment<'a>) -> Result<&'a str> {
+        model.or(self.workbench.config.app(app).improve_with.as_deref()).ok_or_else(|| {
+            Error::new("no model is named to write the edits")
+                .hint(format!("Give --model NAME, or set `improve_with` under [apps.{app}]. `flipside model list` has the names."))
+        })
+    }
+
+    /// Of a run of production, and then of every round with its edit and a whole streak of runs.
+    pub fn estimate_improvement(&self, assignment: &Assignment) -> Result<Estimate> {
+        let (workbench, app) = (&self.workbench, assignment.app);
+        let writer = ModelClient::new(&workbench.config, self.writer_of(assignment)?)?;
+        let run = workbench.estimate(&workbench.plan_run(&workbench.trial_request(
+            app,
+            PRODUCTION,
+            Mode::Full,
+        )?)?);
+        let runs = 1 + assignment.rounds * workbench.config.app(app).promotion.clean_runs;
+        let mut all = Estimate::of_all(&vec![run; runs]);
+        let production = self.prompt(app, PRODUCTION)?;
+        let failures = (FAILURES_SHOWN * CHARS_SHOWN / 4) as u32;
+        let edit = cost_of_edit(
+            &writer,
+            Chat::new(Some(INSTRUCTIONS), &production.text).tokens() + failures,
+            &production,
+        );
+        all.cost_usd = all.cost_usd.zip(edit).map(|(runs, edit)| runs + edit * assignment.rounds as f64);
+        Ok(all)
+    }
+
     /// Each step is stored and told as it happens. Once work has begun, whatever stops it is its last step.
     pub fn improve(
         &self,
@@ -53,12 +88,9 @@ impl Agent {
         progress: &Progress,
         tell: &dyn Fn(&ImprovementStep),
     ) -> Result<Vec<ImprovementStep>> {
-        let (config, app) = (&self.workbench.config, assignment.app);
-        let name = assignment.model.or(config.app(app).improve_with.as_deref()).ok_or_else(|| {
-            Error::new("no model is named to write the edits")
-                .hint(format!("Give --model NAME, or set `improve_with` under [apps.{app}]. `flipside model list` has the names."))
-        })?;
-        let writer = ModelClient::new(config, name)?;
+        let app = assignment.app;
+        let name = self.writer_of(assignment)?;
+        let writer = ModelClient::new(&self.workbench.config, name)?;
         writer.check_ready()?;
         let production = self.prompt(app, PRODUCTION)?;
         self.workbench.trial_request(app, PRODUCTION, Mode::Full)?;
@@ -187,12 +219,12 @@ impl Session<'_> {
             "failures": failures.page, "earlier_rounds": earlier.collect_vec(),
         });
         let chat = Chat { schema: Some(reply_schema()), ..Chat::new(Some(INSTRUCTIONS), &brief.to_string()) };
-        let reply_tokens = Chat::new(None, &best.prompt.text).tokens() + SPARE_REPLY_TOKENS;
-        let estimate = Tokens::new(chat.tokens(), reply_tokens).cost(self.writer.settings());
+        let estimate = cost_of_edit(&self.writer, chat.tokens(), &best.prompt);
         locked(&self.agent.budget).admit("the next edit", estimate)?;
-        let reply = net::block_on(self.progress, self.writer.complete(&chat))?;
-        locked(&self.agent.budget).spend(reply.usage.cost_usd.or(estimate));
-        Ok(reply.text)
+        let budget = Budget::new(estimate.map(|_| self.agent.budget().left_usd()));
+        let reply = self.writer.ask(&chat, &budget, estimate, self.progress);
+        locked(&self.agent.budget).spend(budget.used_usd());
+        Ok(reply?.text)
     }
 
     /// Runs a version until it has its streak, or a run is not clean.
@@ -238,6 +270,7 @@ impl Session<'_> {
                 Err(Error::new("the app reports no cost, so no cap can hold its runs")
                     .hint("Allow some with --unpriced N."))
             }
+            Some(stop) => Err(Error::new(format!("{run_id} stopped, since {}.", stop.reason()))),
         }
     }
 
@@ -267,6 +300,11 @@ impl Session<'_> {
         self.steps.push(step);
         Ok(())
     }
+}
+
+fn cost_of_edit(writer: &ModelClient, tokens_in: u32, prompt: &PromptVersion) -> Option<f64> {
+    Tokens::new(tokens_in, Chat::new(None, &prompt.text).tokens() + SPARE_REPLY_TOKENS)
+        .cost(writer.settings())
 }
 
 fn reply_schema() -> Value {

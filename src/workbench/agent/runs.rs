@@ -12,6 +12,7 @@ use crate::{
     },
 };
 
+/// What is left of a session's cap. Each run or edit gets a [`crate::runner::Budget`] of that size.
 #[derive(Debug, Clone)]
 pub struct Budget {
     limit_usd: f64,
@@ -36,8 +37,8 @@ impl Budget {
         (self.limit_usd - self.spent_usd).max(0.0)
     }
 
-    pub(super) fn spend(&mut self, usd: Option<f64>) {
-        self.spent_usd += usd.unwrap_or(0.0);
+    pub(super) fn spend(&mut self, usd: f64) {
+        self.spent_usd += usd;
     }
 
     /// `what` completes "… would cost". With no estimate, one of the unpriced allowance is used up.
@@ -108,11 +109,12 @@ impl Agent {
     }
 
     pub fn run(&self, Launch { plan, .. }: Launch, progress: &Progress) -> Result<Launched> {
-        let (live, meta) = (plan.live(), plan.meta().clone());
-        let stopped = self.workbench.run(plan, progress).map(|ran| ran.stopped);
+        let meta = plan.meta().clone();
+        let of_run = plan.budget();
+        let stopped = self.workbench.run_within(plan, &of_run, progress).map(|ran| ran.stopped);
         let mut budget = locked(&self.budget);
         budget.running = None;
-        budget.spend(live.status().spent_usd);
+        budget.spend(of_run.used_usd());
         budget.silent_apps.extend(matches!(stopped, Ok(Some(Stop::CostUnknown))).then(|| meta.app.clone()));
         let version = meta.prompt_version.unwrap_or_default();
         Ok(Launched {

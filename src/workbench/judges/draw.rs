@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::scoring::Scoring;
+use super::scoring::{Scoring, check_can_call};
 use crate::{
     Error, Progress, Result,
     analysis::{
@@ -14,7 +14,7 @@ use crate::{
         wrong::item::{Item, ItemScore},
     },
     model::{Outcome, Pick, Purpose, ScoredTrace, Time, Trace, case_target, digest},
-    runner::scoring::Judge,
+    runner::{Budget, scoring::Judge},
     store::{Record, Scope, online::TraceFilter},
     workbench::{
         Workbench,
@@ -22,6 +22,7 @@ use crate::{
             labels::records_of,
             queue::{Entry, Queue},
         },
+        running::Estimate,
     },
 };
 
@@ -55,6 +56,7 @@ impl Workbench {
         app: &str,
         judge_id: &str,
         size: Option<NonZeroUsize>,
+        budget: &Budget,
         progress: &Progress,
     ) -> Result<Draw> {
         let judge = self
@@ -63,21 +65,30 @@ impl Workbench {
             .contains_key(judge_id)
             .then(|| Judge::new(&self.config, judge_id))
             .transpose()?;
-        judge.iter().try_for_each(Judge::check_ready)?;
-        let drawn = self.draw_for_judge(
-            app,
-            judge_id,
-            size.map_or(self.thresholds(app).judge_labels, NonZeroUsize::get),
-        )?;
-        let scoring = judge.map(|_| self.score_with_judge(Some(app), judge_id, progress)).transpose();
+        judge.iter().try_for_each(|judge| check_can_call(judge, budget))?;
+        let picks = self.draw_for_judge(app, judge_id, size)?;
+        let drawn = self.store.write(|transaction| transaction.append(&picks))?;
+        let scoring = judge.map(|_| self.score_with_judge(Some(app), judge_id, budget, progress)).transpose();
         let hint = format!("The answers are drawn. `flipside judge score {judge_id}` scores them.");
         Ok(Draw { app: app.into(), drawn, scoring: scoring.map_err(|error| error.hint(hint))? })
     }
 
-    /// Draws answers that nobody has labelled, and says how many. Up to half are ones that users flagged,
+    /// A draw also has the judge score what was labelled or drawn before and is not scored yet.
+    pub fn estimate_draw(&self, app: &str, judge_id: &str, size: Option<NonZeroUsize>) -> Result<Estimate> {
+        let picks = self.draw_for_judge(app, judge_id, size)?;
+        if !self.config.judges.contains_key(judge_id) {
+            return Ok(Estimate { cases: picks.len(), cost_usd: Some(0.0), ..Estimate::default() });
+        }
+        let mut target_ids = self.targets_to_score(Some(app), judge_id)?;
+        target_ids.extend(picks.into_iter().map(|pick| pick.target_id));
+        self.estimate_targets(Some(app), judge_id, &target_ids)
+    }
+
+    /// Chooses answers that nobody has labelled, and stores nothing. Up to half are ones that users flagged,
     /// so that there are failures to find. The judge's verdicts play no part: drawing the answers that
     /// it failed would raise its recall.
-    fn draw_for_judge(&self, app: &str, judge_id: &str, size: usize) -> Result<usize> {
+    fn draw_for_judge(&self, app: &str, judge_id: &str, size: Option<NonZeroUsize>) -> Result<Vec<Pick>> {
+        let size = size.map_or(self.thresholds(app).judge_labels, NonZeroUsize::get);
         let judge = self.calibration(Some(app), judge_id, None)?.judge;
         let (labels, picks) = (self.labels(Some(app))?, self.picks(Some(app), judge_id)?);
         let mut taken: HashSet<String> =
@@ -109,7 +120,7 @@ impl Workbench {
             model: None,
             at,
         };
-        self.store.write(|transaction| transaction.append(&drawn.into_iter().map(pick).collect_vec()))
+        Ok(drawn.into_iter().map(pick).collect())
     }
 
     /// The ids of flagged traces, of other traces, and of the newest full run's cases.

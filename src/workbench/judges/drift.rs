@@ -9,8 +9,8 @@ use crate::{
     Error, Progress, Result,
     analysis::{judges::Shift, labels::Consensus, wrong::item::Item},
     model::{JudgeVerdict, Name, Pick, Purpose, Time, Verdict},
-    runner::scoring::Judge,
-    workbench::Workbench,
+    runner::{Budget, scoring::Judge},
+    workbench::{Workbench, running::Estimate},
 };
 
 pub const ANCHORS: usize = 50;
@@ -38,15 +38,20 @@ impl Workbench {
         app: Option<&str>,
         judge_id: &str,
         reset: bool,
+        budget: &Budget,
         progress: &Progress,
     ) -> Result<Drift> {
         let judge = Judge::new(&self.config, judge_id)?;
         let version = version_of(&judge);
-        let mut picks = self.picks(app, judge_id)?;
-        picks.retain(|pick| pick.purpose == Purpose::Anchor && pick.judge_version == version.judge_version);
+        let picks = self.anchor_picks(app, &judge)?;
         let anchored: HashMap<&str, &Pick> = picks.iter().map(|pick| (&*pick.target_id, pick)).collect();
         let items = self.anchors(app, judge_id, anchored.keys().copied().collect())?;
-        let scoring = self.score_items(&judge, &items, progress, |_| Ok(()))?;
+        let calibration = self.calibration(app, judge_id, version.judge_version.as_deref())?;
+        let scoring = self.score_items(&judge, &items, budget, progress)?;
+        if scoring.left > 0 {
+            let why = format!("the cost limit allowed {} of {} anchors", scoring.scored, items.len());
+            return Err(Error::new(why).hint("Their verdicts are kept, but drift is told from all of them."));
+        }
         if scoring.errors as f64 > self.judge_thresholds(app).max_unscored * items.len() as f64 {
             let cause = scoring.error.unwrap_or_default();
             return Err(Error::new(format!(
@@ -58,7 +63,6 @@ impl Workbench {
         }
 
         // A target that this version had scored before it became an anchor keeps that verdict as its first.
-        let calibration = self.calibration(app, judge_id, version.judge_version.as_deref())?;
         let earlier: HashMap<&str, Verdict> =
             calibration.judged.iter().map(|own| (&*own.target_id, own.verdict)).collect();
         let first = |id: &str| {
@@ -95,10 +99,7 @@ impl Workbench {
             model: model.filter(|_| !model_changed),
             at,
         });
-        self.store.write(|transaction| {
-            transaction.append(&scoring.verdicts.iter().map(|(verdict, _)| verdict.clone()).collect_vec())?;
-            transaction.append(&new.collect_vec())
-        })?;
+        self.store.write(|transaction| transaction.append(&new.collect_vec()))?;
         Ok(Drift {
             drift: shift.is_beyond_noise() || agreement.is_a_loss() || model_changed,
             shift,
@@ -108,6 +109,19 @@ impl Workbench {
             model_changed,
             scoring,
         })
+    }
+
+    pub fn estimate_drift(&self, app: Option<&str>, judge_id: &str) -> Result<Estimate> {
+        let judge = Judge::new(&self.config, judge_id)?;
+        let picks = self.anchor_picks(app, &judge)?;
+        let anchored = picks.iter().map(|pick| &*pick.target_id).unique().collect();
+        Ok(self.estimate_items(&judge, &self.anchors(app, judge_id, anchored)?))
+    }
+
+    fn anchor_picks(&self, app: Option<&str>, judge: &Judge) -> Result<Vec<Pick>> {
+        let (mut picks, version) = (self.picks(app, judge.id())?, version_of(judge).judge_version);
+        picks.retain(|pick| pick.purpose == Purpose::Anchor && pick.judge_version == version);
+        Ok(picks)
     }
 
     /// Those that are anchors already, topped up with labelled answers: failures and passes by turns.

@@ -1,6 +1,7 @@
 //! Has a configured judge score targets, so that it can be set against their labels.
 
 use foldhash::HashSet;
+use futures_util::future::join_all;
 use itertools::Itertools;
 use serde::Serialize;
 
@@ -8,16 +9,18 @@ use super::version_of;
 use crate::{
     Error, Progress, Result,
     analysis::wrong::item::Item,
+    error::Stop,
     model::{Check, CheckKind, GoldenCase, JudgeVerdict, JudgeVersion, Name, Outcome, Time, Verdict},
     runner::{
+        Budget, Calls, Driver, Step, Tried,
         protocol::Response,
-        scoring::{Graded, Judge},
+        scoring::{Graded, Judge, Subject},
     },
-    workbench::Workbench,
+    workbench::{Workbench, running::Estimate},
 };
 
-/// Verdicts are stored this many at a time, so that stopping loses little that was paid for.
-const STORED_AT_ONCE: usize = 64;
+/// A judge that gives no verdict on so many answers, and none on any other, is not asked again.
+const ERRORS_AT_THE_START: usize = 20;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Scoring {
@@ -29,6 +32,8 @@ pub struct Scoring {
     pub error: Option<String>,
     /// Labelled targets whose answer the workspace does not hold.
     pub without_text: usize,
+    /// Those that were not reached within the cost limit.
+    pub left: usize,
     /// `None` without prices.
     pub cost_usd: Option<f64>,
     /// Each with the model that the provider said had given it.
@@ -37,11 +42,16 @@ pub struct Scoring {
 }
 
 impl Scoring {
+    fn check_has_a_verdict(&self, after_errors: usize) -> Result<()> {
+        if self.scored > 0 || self.errors < after_errors {
+            return Ok(());
+        }
+        let cause = self.error.as_deref().unwrap_or_default();
+        Err(Error::halt(Stop::Outage, format!("{} gave no verdict: {cause}", self.judge.judge_id)))
+    }
+
     fn add(&mut self, item: &Item, graded: Vec<Graded>) {
         let judgements = graded.into_iter().filter_map(|graded| graded.judgement).collect_vec();
-        for cost in judgements.iter().filter_map(|own| own.usage.cost_usd) {
-            *self.cost_usd.get_or_insert_default() += cost;
-        }
         let outcome = Outcome::of_all(judgements.iter().map(|own| own.verdict));
         let verdict = if outcome.is_decided() { Verdict::of(outcome.passed()) } else { Verdict::Error };
         let decisive = judgements.into_iter().find(|own| own.verdict == verdict);
@@ -55,6 +65,12 @@ impl Scoring {
         let verdict = JudgeVerdict::new(&item.target_id, item.app, self.judge, verdict, Time::now());
         self.verdicts.push((JudgeVerdict { reason, ..verdict }, model.flatten().as_deref().map(Name::from)));
     }
+}
+
+/// Fails when its key is missing, or a limit on its cost could not be kept.
+pub(super) fn check_can_call(judge: &Judge, budget: &Budget) -> Result<()> {
+    judge.check_ready()?;
+    if budget.has_limit() { judge.check_prices() } else { Ok(()) }
 }
 
 impl Workbench {
@@ -77,19 +93,49 @@ impl Workbench {
         Ok(wanted.filter(|id| !scored.contains(id)).sorted().dedup().cloned().collect())
     }
 
+    pub fn estimate_scoring(&self, app: Option<&str>, judge_id: &str) -> Result<Estimate> {
+        self.estimate_targets(app, judge_id, &self.targets_to_score(app, judge_id)?)
+    }
+
+    pub(super) fn estimate_targets(
+        &self,
+        app: Option<&str>,
+        judge_id: &str,
+        ids: &[String],
+    ) -> Result<Estimate> {
+        let items = self.answers(app, &ids.iter().map(String::as_str).collect_vec())?;
+        Ok(self.estimate_items(&Judge::new(&self.config, judge_id)?, &items))
+    }
+
+    pub(super) fn estimate_items(&self, judge: &Judge, items: &[Item]) -> Estimate {
+        let mut calls = Vec::new();
+        for item in items {
+            let (case, response) = self.to_judge(item, judge);
+            calls.extend(
+                case.checks.iter().map(|check| judge.estimate(Subject::new(&case, &response), check)),
+            );
+        }
+        let (cases, judge_calls) = (items.len(), calls.len());
+        Estimate {
+            cases,
+            attempts: cases,
+            judge_calls,
+            cost_usd: calls.into_iter().sum(),
+            ..Estimate::default()
+        }
+    }
+
     /// Scores [`Workbench::targets_to_score`]. It calls the judge's model.
     pub fn score_with_judge(
         &self,
         app: Option<&str>,
         judge_id: &str,
+        budget: &Budget,
         progress: &Progress,
     ) -> Result<Scoring> {
         let target_ids = self.targets_to_score(app, judge_id)?;
         let items = self.answers(app, &target_ids.iter().map(String::as_str).collect_vec())?;
-        let scoring =
-            self.score_items(&Judge::new(&self.config, judge_id)?, &items, progress, |verdicts| {
-                self.store.write(|transaction| transaction.append(&verdicts)).map(drop)
-            })?;
+        let scoring = self.score_items(&Judge::new(&self.config, judge_id)?, &items, budget, progress)?;
         Ok(Scoring { without_text: target_ids.len().saturating_sub(items.len()), ..scoring })
     }
 
@@ -98,29 +144,62 @@ impl Workbench {
         Ok(self.items(app, target_ids)?.into_iter().filter(|item| item.output.is_some()).collect())
     }
 
-    /// `keep` is given the verdicts as they come.
+    /// The verdicts are stored as they come. It is an error to be stopped by anything but the cost limit.
     pub(super) fn score_items(
         &self,
         judge: &Judge,
         items: &[Item],
+        budget: &Budget,
         progress: &Progress,
-        keep: impl Fn(Vec<JudgeVerdict>) -> Result<()>,
     ) -> Result<Scoring> {
-        let mut scoring = Scoring { judge: version_of(judge), ..Scoring::default() };
-        for (app, items) in items.iter().into_group_map_by(|item| item.app) {
-            for some in items.chunks(STORED_AT_ONCE) {
-                let answers = some.iter().map(|item| self.to_judge(item, judge)).collect_vec();
-                let (graded, before) =
-                    (self.score_outputs(&app, &answers, progress)?, scoring.verdicts.len());
-                some.iter().zip(graded).for_each(|(item, graded)| scoring.add(item, graded));
-                if let (0, Some(cause)) = (scoring.scored, &scoring.error) {
-                    return Err(Error::new(format!("{} gave no verdict: {cause}", judge.id()))
-                        .hint("Nothing was stored."));
+        if !items.is_empty() {
+            check_can_call(judge, budget)?;
+        }
+        let (budget, none_yet) = (budget.part(), Scoring { judge: version_of(judge), ..Scoring::default() });
+        let grade = async |number: usize| {
+            let (case, response) = self.to_judge(&items[number], judge);
+            let subject = Subject::new(&case, &response);
+            let graded =
+                join_all(case.checks.iter().map(|check| judge.grade(subject, check, Calls::fresh(&budget))))
+                    .await;
+            match graded.iter().find_map(Graded::halt) {
+                Some(halt) => Err(halt),
+                None => {
+                    Ok(Tried { is_worth_repeating: graded.iter().any(Graded::is_transient), result: graded })
                 }
-                keep(scoring.verdicts[before..].iter().map(|(verdict, _)| verdict.clone()).collect())?;
+            }
+        };
+        let (mut scoring, mut saved) = (none_yet.clone(), 0);
+        let keep = |step| match step {
+            Step::Done(number, graded) => {
+                scoring.add(&items[number], graded);
+                scoring.check_has_a_verdict(ERRORS_AT_THE_START)
+            }
+            Step::Save => {
+                let new = scoring.verdicts[saved..].iter().map(|(verdict, _)| verdict.clone()).collect_vec();
+                saved = scoring.verdicts.len();
+                self.store
+                    .write(|transaction| transaction.append_masked(self.config.masking.records(new)))
+                    .map(drop)
+            }
+            Step::StartOver => {
+                scoring = none_yet.clone();
+                Ok(())
+            }
+        };
+        progress.begin("Scoring", items.len() as u64);
+        let concurrency = items.first().map_or(1, |item| self.config.app(&item.app).calls_at_once());
+        let driver = Driver { concurrency, callers: judge.caller().into_iter().collect(), progress };
+        match driver.run(items.len(), |number| grade(number), keep)? {
+            Some(halt) if halt.stop != Stop::MaxCost => {
+                Err(halt.cause.hint(format!("Verdicts that were given and are kept: {}.", scoring.scored)))
+            }
+            _ => {
+                scoring.check_has_a_verdict(1)?;
+                let left = items.len() - scoring.scored - scoring.errors;
+                Ok(Scoring { left, cost_usd: budget.spent_usd(), ..scoring })
             }
         }
-        Ok(scoring)
     }
 
     /// The judge is asked what it was asked before, and is not shown a user's correction, which it

@@ -1,11 +1,5 @@
 //! Scores kept traces with the checks and judges that offline runs use.
 
-use std::{
-    cell::Cell,
-    time::{Duration, Instant},
-};
-
-use futures_util::{StreamExt, future::ready, stream};
 use itertools::Itertools;
 use serde::Serialize;
 
@@ -13,13 +7,13 @@ use super::ingest::MaskedTrace;
 use crate::{
     Error, Progress, Result,
     analysis::online::days::Tally,
-    error::ErrorKind,
+    error::Stop,
     model::{
         Check, CheckKind, GoldenCase, Name, OnlineScore, Outcome, SampleReason, ScoredTrace, Time, Trace,
         Verdict,
     },
-    net,
     runner::{
+        Budget, Calls, Driver, Step, Tried,
         protocol::Response,
         scoring::{Graded, Scorer, Subject},
     },
@@ -28,9 +22,6 @@ use crate::{
 
 /// How many traces' text is in memory at once.
 const TRACES_A_BATCH: usize = 4096;
-const USUAL_CONCURRENCY: usize = 16;
-/// At most this much paid work is lost when the process is killed.
-const SAVE_EVERY: Duration = Duration::from_secs(2);
 /// So many scorer errors in a row are an outage, which should not be recorded against every trace.
 const ERRORS_IN_A_ROW: usize = 20;
 /// The criterion that a request with no output fails.
@@ -131,14 +122,22 @@ impl AppScorer {
         (!case.checks.is_empty()).then_some(Task { found, case, response, calls })
     }
 
-    async fn score(&self, task: &Task) -> Vec<OnlineScore> {
+    /// An error is not tried again here, since the next scoring does that.
+    async fn score(&self, task: &Task, budget: &Budget) -> Result<Tried<Vec<OnlineScore>>> {
         let Task { found: ScoredTrace { trace, .. }, case, response, .. } = task;
         let graded = match response.output {
-            Some(_) => self.scorer.score(Subject::new(case, response), &case.checks, None).await,
+            Some(_) => {
+                self.scorer.score(Subject::new(case, response), &case.checks, Calls::fresh(budget)).await
+            }
             None => vec![Graded::new(ANSWERED, Verdict::Fail).because("the trace has no output")],
         };
+        // One judge's verdict is kept though another judge was stopped.
+        let has_paid = graded.iter().any(|one| one.judgement.is_some() && one.fault.is_none());
+        if let Some(halt) = graded.iter().find_map(Graded::halt).filter(|_| !has_paid) {
+            return Err(halt);
+        }
         let scored_at = Time::now();
-        let score_of = |Graded { score, text, judgement }| OnlineScore {
+        let score_of = |Graded { score, text, judgement, .. }| OnlineScore {
             trace_id: trace.trace_id.clone(),
             app: self.app.as_str().into(),
             at: trace.at,
@@ -173,7 +172,7 @@ impl AppScorer {
                 }
             }));
         }
-        scores
+        Ok(Tried { result: scores, is_worth_repeating: false })
     }
 }
 
@@ -236,12 +235,12 @@ impl Workbench {
         }
         plan.apps.iter().try_for_each(|(app, _)| app.scorer.check_ready())?;
         progress.begin("Scoring traces", plan.estimate.traces as u64);
-        let mut scored = Scored::default();
+        let (mut scored, budget) = (Scored::default(), Budget::new(max_cost_usd));
         let batches =
             plan.apps.iter().flat_map(|(app, ids)| ids.chunks(TRACES_A_BATCH).map(move |ids| (app, ids)));
         for (scorer, ids) in batches {
             if scored.stopped.is_none() {
-                self.score_tasks(scorer, &self.tasks(scorer, ids)?, max_cost_usd, &mut scored, progress)?;
+                self.score_tasks(scorer, &self.tasks(scorer, ids)?, &budget, &mut scored, progress)?;
             }
         }
         Ok(Scored { left: plan.estimate.traces - scored.scored, ..scored })
@@ -259,7 +258,7 @@ impl Workbench {
         let scorer = self.app_scorer(app)?.ok_or_else(|| no_checks(app))?;
         scorer.scorer.check_ready()?;
         let (tasks, mut scored) = (self.tasks(&scorer, ids)?, Scored::default());
-        self.score_tasks(&scorer, &tasks, None, &mut scored, progress)?;
+        self.score_tasks(&scorer, &tasks, &Budget::default(), &mut scored, progress)?;
         Ok(Scored { left: tasks.len() - scored.scored, ..scored })
     }
 
@@ -268,7 +267,8 @@ impl Workbench {
         Ok(self.app_scorer(app)?.is_some())
     }
 
-    fn app_scorer(&self, app: &str) -> Result<Option<AppScorer>> {
+    /// Those of the app's checks that can score production.
+    pub(super) fn production_checks(&self, app: &str) -> Result<Vec<Check>> {
         let config = self.config.app(app);
         if let Some(check) = config.online.checks.iter().find(|check| !fits_production(check)) {
             return Err(Error::new(format!(
@@ -279,11 +279,15 @@ impl Workbench {
             .hint("Give it a `value`, or use a judge."));
         }
         let stated = if config.online.checks.is_empty() { &config.checks } else { &config.online.checks };
-        let checks = stated.iter().filter(|check| fits_production(check)).cloned().collect_vec();
+        Ok(stated.iter().filter(|check| fits_production(check)).cloned().collect())
+    }
+
+    fn app_scorer(&self, app: &str) -> Result<Option<AppScorer>> {
+        let checks = self.production_checks(app)?;
         if checks.is_empty() {
             return Ok(None);
         }
-        let concurrency = config.concurrency.map_or(USUAL_CONCURRENCY, |count| count.get().into());
+        let concurrency = self.config.app(app).calls_at_once();
         Ok(Some(AppScorer {
             app: app.into(),
             scorer: Scorer::new(&self.config, app, &checks)?,
@@ -305,56 +309,41 @@ impl Workbench {
         &self,
         scorer: &AppScorer,
         tasks: &[Task],
-        max_cost_usd: Option<f64>,
+        budget: &Budget,
         scored: &mut Scored,
         progress: &Progress,
     ) -> Result<()> {
-        let save =
-            |scores: Vec<OnlineScore>| self.store.write(|transaction| transaction.append(&scores).map(drop));
-        let estimate = |task: &Task| task.calls.iter().flatten().sum::<f64>();
-        // What is spent, and what the calls under way should cost.
-        let (committed, stopped) = (Cell::new(scored.cost_usd), Cell::new(None));
-        let may_start = |task: &&Task| {
-            let total = committed.get() + estimate(task);
-            let is_over = max_cost_usd.is_some_and(|most| total > most * (1.0 + 1e-9));
-            let reason = stopped.take().or(is_over.then_some(Stopped::MaxCost));
-            let goes_on = reason.is_none();
-            stopped.set(reason);
-            committed.set(total);
-            ready(goes_on)
-        };
-        let mut unsaved = Vec::new();
-        let ended = net::block_on(progress, async {
-            let calls =
-                stream::iter(tasks).take_while(may_start).map(async |task| (task, scorer.score(task).await));
-            let (mut answers, mut saved_at, mut errors) =
-                (calls.buffer_unordered(scorer.concurrency), Instant::now(), 0);
-            while let Some((task, scores)) = answers.next().await {
-                scored.count(task, &scores);
-                let cost: Option<f64> = scores.iter().map(|score| score.cost_usd).sum();
-                committed.set(committed.get() + cost.map_or(0.0, |cost| cost - estimate(task)));
-                let error = scores.iter().find(|score| score.verdict == Verdict::Error);
-                // Traces that no scorer ever manages must not keep the others from their turn.
-                errors = error.map_or(0, |_| errors + usize::from(task.found.scores.is_empty()));
-                if let Some(error) = error.filter(|_| errors == ERRORS_IN_A_ROW) {
-                    stopped.set(Some(Stopped::Outage { cause: error.reason.clone().unwrap_or_default() }));
+        let (before, mut unsaved, mut errors) = (scored.clone(), Vec::new(), 0);
+        let keep = |step: Step<Vec<OnlineScore>>| {
+            match step {
+                Step::Done(number, scores) => {
+                    let task: &Task = &tasks[number];
+                    scored.count(task, &scores);
+                    let error = scores.iter().find(|score| score.verdict == Verdict::Error);
+                    let cause = error.map(|error| error.reason.clone().unwrap_or_default());
+                    unsaved.extend(scores);
+                    // Traces that no scorer ever manages must not keep the others from their turn.
+                    errors =
+                        if cause.is_some() { errors + usize::from(task.found.scores.is_empty()) } else { 0 };
+                    if let Some(cause) = cause.filter(|_| errors == ERRORS_IN_A_ROW) {
+                        return Err(Error::halt(Stop::Outage, cause));
+                    }
                 }
-                unsaved.extend(scores);
-                if saved_at.elapsed() > SAVE_EVERY {
-                    save(std::mem::take(&mut unsaved))?;
-                    saved_at = Instant::now();
+                Step::Save if !unsaved.is_empty() => {
+                    self.add_online_scores(std::mem::take(&mut unsaved))?;
                 }
-                progress.advance(1)?;
+                Step::Save => {}
+                Step::StartOver => (*scored, unsaved, errors) = (before.clone(), Vec::new(), 0),
             }
             Ok(())
-        });
-        if !unsaved.is_empty() {
-            save(unsaved)?;
-        }
-        scored.stopped = match ended {
-            Err(error) if error.kind == ErrorKind::Cancelled => Some(Stopped::Cancelled),
-            ended => ended.map(|()| stopped.take())?,
         };
+        let driver = Driver { concurrency: scorer.concurrency, callers: scorer.scorer.callers(), progress };
+        let halt = driver.run(tasks.len(), |number| scorer.score(&tasks[number], budget), keep)?;
+        scored.stopped = halt.map(|halt| match halt.stop {
+            Stop::Cancelled => Stopped::Cancelled,
+            Stop::MaxCost => Stopped::MaxCost,
+            _ => Stopped::Outage { cause: halt.cause.message },
+        });
         Ok(())
     }
 }

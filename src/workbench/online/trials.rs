@@ -10,6 +10,7 @@ use crate::{
     analysis::{cases::ScoredRun, harness},
     config::SeededBreak,
     model::{Mode, Trial},
+    runner::Budget,
     workbench::{
         Workbench,
         running::{Estimate, RunRequest},
@@ -92,10 +93,13 @@ impl Workbench {
     }
 
     /// Each trial is recorded as soon as its run ends.
-    pub fn run_trials(&self, plan: &TrialPlan, progress: &Progress) -> Result<Vec<Trial>> {
-        let run = |request: &RunRequest| match self.run(self.plan_run(request)?, progress)? {
-            ran if ran.stopped.is_none() => Ok(ran.comparison.candidate),
-            _ => Err(Error::cancelled()),
+    pub fn run_trials(&self, plan: &TrialPlan, budget: &Budget, progress: &Progress) -> Result<Vec<Trial>> {
+        let run = |request: &RunRequest| {
+            let ran = self.run_within(self.plan_run(request)?, budget, progress)?;
+            match ran.cause {
+                Some(cause) => Err(cause.at(ran.comparison.candidate.id())),
+                None => Ok(ran.comparison.candidate),
+            }
         };
         let reference = run(&plan.reference)?;
         if reference.cases.iter().all(|case| !case.tally.outcome().is_decided()) {

@@ -10,7 +10,12 @@ use crate::{
         reproduction::{Finding, unchecked_outcome},
     },
     model::{Check, CheckKind, GoldenCase, Outcome, Payload, Verdict},
-    workbench::{Workbench, cases::AttemptDetail, running::RunRequest},
+    runner::Budget,
+    workbench::{
+        Workbench,
+        cases::AttemptDetail,
+        running::{Estimate, Plan, RunRequest},
+    },
 };
 
 pub const USUAL_TIMES: u32 = 5;
@@ -33,10 +38,55 @@ pub struct Reproduction {
     /// False when no check could score it, and the answers were compared instead.
     pub is_checked: bool,
     pub answers: Vec<Rerun>,
+    /// Why there are fewer answers than `times`.
+    pub stopped: Option<String>,
+}
+
+struct Planned {
+    plan: Plan,
+    /// With the expected value that the attempts are scored against.
+    item: Item,
+    is_checked: bool,
 }
 
 impl Workbench {
-    pub fn reproduce(&self, item: &Item, times: u32, progress: &Progress) -> Result<Reproduction> {
+    pub fn estimate_reproduction(&self, item: &Item, times: u32) -> Result<Estimate> {
+        Ok(self.estimate(&self.plan_reproduction(item, times)?.plan))
+    }
+
+    pub fn reproduce(
+        &self,
+        item: &Item,
+        times: u32,
+        budget: &Budget,
+        progress: &Progress,
+    ) -> Result<Reproduction> {
+        let Planned { plan, item, is_checked } = self.plan_reproduction(item, times)?;
+        let (attempts, halt) = self.replay(&plan, budget, progress)?;
+        if let Some(halt) = halt.as_ref().filter(|_| attempts.is_empty()) {
+            return Err(halt.cause.clone());
+        }
+        let answers: Vec<_> = attempts.into_iter().map(|attempt| rerun(attempt, &item, is_checked)).collect();
+        let count = |outcome| answers.iter().filter(|answer| answer.outcome == outcome).count();
+        if count(Outcome::Error) == answers.len() {
+            let cause = answers.iter().find_map(|answer| answer.reason.as_deref()).unwrap_or_default();
+            return Err(Error::new(format!("the app gave no answer: {cause}")));
+        }
+        let (wrong, right, times) = (count(Outcome::Fail), count(Outcome::Pass), times as usize);
+        let (finding, stopped) = (Finding::of(wrong, right, times), halt.map(|halt| halt.note()));
+        Ok(Reproduction {
+            target_id: item.target_id,
+            wrong,
+            right,
+            times,
+            finding,
+            is_checked,
+            answers,
+            stopped,
+        })
+    }
+
+    fn plan_reproduction(&self, item: &Item, times: u32) -> Result<Planned> {
         let request = match &item.run_id {
             Some(run_id) => RunRequest::like(self.load(run_id)?.meta()),
             None => RunRequest {
@@ -53,17 +103,8 @@ impl Workbench {
             case.checks.push(Check::default());
         }
         let item = Item { expected: case.expected.clone(), ..item.clone() };
-        let attempts =
-            self.replay(&RunRequest { dataset_version: None, ..request }, &case, times, progress)?;
-        let answers: Vec<_> = attempts.into_iter().map(|attempt| rerun(attempt, &item, is_checked)).collect();
-        let count = |outcome| answers.iter().filter(|answer| answer.outcome == outcome).count();
-        if count(Outcome::Error) == answers.len() {
-            let cause = answers.iter().find_map(|answer| answer.reason.as_deref()).unwrap_or_default();
-            return Err(Error::new(format!("the app gave no answer: {cause}")));
-        }
-        let (wrong, right, times) = (count(Outcome::Fail), count(Outcome::Pass), answers.len());
-        let finding = Finding::of(wrong, right, times);
-        Ok(Reproduction { target_id: item.target_id, wrong, right, times, finding, is_checked, answers })
+        let plan = self.plan_replay(&RunRequest { dataset_version: None, ..request }, &case, times)?;
+        Ok(Planned { plan, item, is_checked })
     }
 
     /// With the checks that can score it, which may be none.

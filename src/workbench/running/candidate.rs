@@ -1,12 +1,12 @@
 //! The prompt, model and target that a request comes to.
 
-use super::RunRequest;
+use super::{RunRequest, overrides};
 use crate::{
     Result,
     config::ModelConfig,
     model::{GoldenCase, PromptVersion, RunMeta, Time},
     runner::{
-        AnyRig, Target,
+        AnyRig, Target, WorstCost,
         engine::{Answers, Engine},
         model::registered,
         protocol::Candidate,
@@ -43,18 +43,27 @@ impl Workbench {
             }
             _ => {}
         }
+        meta.provenance.overrides = overrides::without_secrets(&meta.provenance.overrides);
+        let overrides = settings.overrides.clone().into_iter().chain(request.overrides.clone()).collect();
         let candidate = Candidate {
             prompt_version: meta.prompt_version.clone(),
             prompt: prompt.as_ref().map(|prompt| prompt.text.clone()),
             model: meta.model.clone(),
             commit: meta.commit.clone(),
-            overrides: settings.overrides.clone().into_iter().chain(request.overrides.clone()).collect(),
+            overrides: overrides::with_secrets(overrides)?,
         };
         let rig = match rig {
             Some(rig) => rig,
             None => Box::new(Target::new(&self.config, &app, &candidate, model.as_ref())?),
         };
-        Ok((Engine::new(&self.config, &app, Answers::Rig(rig), candidate, model, cases)?, prompt))
+        let engine = Engine::new(&self.config, &app, Answers::Rig(rig), candidate, model, cases)?;
+        let is_unbounded = |case| matches!(engine.worst_cost(case), WorstCost::Unknown);
+        if request.max_cost_usd.is_some() && cases.first().is_some_and(is_unbounded) {
+            notes.push(format!(
+                "To keep the cost limit, {app} gets one call at a time. Set its `max_call_usd` to allow more."
+            ));
+        }
+        Ok((engine, prompt))
     }
 
     fn prompt_for(&self, app: &str, request: &RunRequest) -> Result<Option<PromptVersion>> {

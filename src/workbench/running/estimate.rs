@@ -33,6 +33,21 @@ pub struct Estimate {
     pub seconds: Option<f64>,
 }
 
+impl Estimate {
+    /// Of doing all of these, to the same cases.
+    pub fn of_all(each: &[Self]) -> Self {
+        Self {
+            cases: each.iter().map(|one| one.cases).max().unwrap_or(0),
+            attempts: each.iter().map(|one| one.attempts).sum(),
+            cached: each.iter().map(|one| one.cached).sum(),
+            app_calls: each.iter().map(|one| one.app_calls).sum(),
+            judge_calls: each.iter().map(|one| one.judge_calls).sum(),
+            cost_usd: each.iter().map(|one| one.cost_usd).sum(),
+            seconds: each.iter().map(|one| one.seconds).sum(),
+        }
+    }
+}
+
 /// The means of an earlier run.
 #[derive(Default)]
 struct Typical {
@@ -63,6 +78,11 @@ impl Workbench {
         let rounds = estimate.app_calls.div_ceil(plan.concurrency) as f64;
         let seconds = typical.latency_ms.map(|each| rounds * each / 1e3).filter(|_| estimate.app_calls > 0);
         Estimate { cached: estimate.attempts - estimate.app_calls, seconds, ..estimate }
+    }
+
+    pub(super) fn cost_of_first_call(&self, plan: &Plan) -> Option<f64> {
+        let &(case, _) = plan.tasks.first()?;
+        self.cost_of_call(plan, &plan.cases[case], &self.typical(&plan.meta))
     }
 
     /// By the app's `estimate`, else by the prompt's length, else by its last run.

@@ -8,6 +8,7 @@ use crate::{
     Error, Progress, Result,
     analysis::cases::ScoredRun,
     model::{Departure, Name, Outcome},
+    runner::Budget,
     workbench::{Workbench, cases::AttemptDetail, compare::Comparison},
 };
 
@@ -71,15 +72,7 @@ impl Workbench {
     pub fn estimate_flake(&self, comparison: &Comparison, case_id: &str) -> Result<Estimate> {
         let each =
             self.flake_plans(comparison, case_id)?.iter().map(|(.., plan)| self.estimate(plan)).collect_vec();
-        Ok(Estimate {
-            cases: 1,
-            attempts: each.iter().map(|side| side.attempts).sum(),
-            cached: 0,
-            app_calls: each.iter().map(|side| side.app_calls).sum(),
-            judge_calls: each.iter().map(|side| side.judge_calls).sum(),
-            cost_usd: each.iter().map(|side| side.cost_usd).sum(),
-            seconds: each.iter().map(|side| side.seconds).sum(),
-        })
+        Ok(Estimate::of_all(&each))
     }
 
     /// Nothing is stored.
@@ -87,27 +80,40 @@ impl Workbench {
         &self,
         comparison: &Comparison,
         case_id: &str,
+        budget: &Budget,
         progress: &Progress,
     ) -> Result<FlakeCheck> {
         let plans = self.flake_plans(comparison, case_id)?;
         let commits_differ = plans.iter().any(|(run, _, plan)| {
             run.meta().commit != plan.meta.commit || plan.meta.provenance.departs(Departure::UncommittedEdits)
         });
-        let side = |(run, stored, plan): &(&ScoredRun, Outcome, Plan)| {
-            Ok(FlakeSide {
-                run_id: run.id().into(),
-                stored: *stored,
-                attempts: self.details_of(plan, progress)?,
-            })
-        };
-        let sides: Vec<_> = plans.iter().map(side).collect::<Result<_>>()?;
+        let (mut sides, mut halt) = (Vec::new(), None);
+        for (run, stored, plan) in &plans {
+            let attempts;
+            (attempts, halt) = self.replay(plan, budget, progress)?;
+            sides.push(FlakeSide { run_id: run.id().into(), stored: *stored, attempts });
+            if halt.is_some() {
+                break;
+            }
+        }
+        if let Some(halt) = halt.as_ref().filter(|_| sides[0].attempts.is_empty()) {
+            return Err(halt.cause.clone());
+        }
         let same_code = !commits_differ && plans.iter().all(|(.., plan)| plan.meta.commit.is_some());
         Ok(FlakeCheck {
             case_id: case_id.into(),
-            finding: FlakeFinding::of(&sides, same_code),
+            finding: match FlakeFinding::of(&sides, same_code) {
+                finding if halt.is_none() || finding == FlakeFinding::Flaky => finding,
+                _ => FlakeFinding::Unclear,
+            },
             sides,
             commits_differ,
-            notes: plans.iter().flat_map(|(.., plan)| plan.notes.clone()).unique().collect(),
+            notes: plans
+                .iter()
+                .flat_map(|(.., plan)| plan.notes.clone())
+                .unique()
+                .chain(halt.map(|halt| halt.note()))
+                .collect(),
         })
     }
 

@@ -4,15 +4,17 @@ use std::sync::{Arc, Mutex};
 
 use serde::Serialize;
 
+use super::Plan;
 use crate::{
     analysis::{cases::ScoredRun, pairing::Change},
-    model::{Attempt, Name, NameMap, Run, RunMeta, Verdict},
+    model::{Attempt, NameMap, Run, RunMeta, Verdict},
+    runner::Budget,
     workbench::locked,
 };
 
 /// Clones share one state. The run writes, and a front end polls.
 #[derive(Debug, Clone)]
-pub struct Live(Arc<Mutex<LiveStatus>>);
+pub struct Live(Arc<Mutex<(LiveStatus, Budget)>>);
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct LiveStatus {
@@ -28,15 +30,19 @@ pub struct LiveStatus {
     pub fixed: usize,
     /// By this process. `None` while no price is known.
     pub spent_usd: Option<f64>,
+    /// Calls that a rate limit turned away.
+    pub rate_limits: usize,
 }
 
 impl Live {
     pub(super) fn new(run_id: &str, total: usize) -> Self {
-        Self(Arc::new(Mutex::new(LiveStatus { run_id: run_id.into(), total, ..LiveStatus::default() })))
+        let status = LiveStatus { run_id: run_id.into(), total, ..LiveStatus::default() };
+        Self(Arc::new(Mutex::new((status, Budget::default()))))
     }
 
     pub fn status(&self) -> LiveStatus {
-        locked(&self.0).clone()
+        let (status, budget) = &*locked(&self.0);
+        LiveStatus { spent_usd: budget.spent_usd(), rate_limits: budget.rate_limits(), ..status.clone() }
     }
 }
 
@@ -54,27 +60,32 @@ pub(super) struct Counter<'a> {
 }
 
 impl<'a> Counter<'a> {
-    /// `attempts` has a case's id once for each of its attempts.
-    pub fn new(
-        live: &'a Live,
-        baseline: Option<&'a ScoredRun>,
-        attempts: impl Iterator<Item = Name>,
-    ) -> Self {
+    /// Starts the count anew, with the attempts `made` before a resume.
+    pub fn new(plan: &'a Plan, made: &[Attempt], budget: &Budget) -> Self {
+        let (live, baseline) = (&plan.live, plan.baseline.as_deref());
+        let LiveStatus { run_id, total, .. } = live.status();
+        *locked(&live.0) = (LiveStatus { run_id, total, ..LiveStatus::default() }, budget.clone());
         let mut open = NameMap::<(usize, Vec<Attempt>)>::default();
-        attempts.filter(|_| baseline.is_some()).for_each(|case_id| open.entry(case_id).or_default().0 += 1);
-        Self { live, baseline, open }
+        if baseline.is_some() {
+            let to_make = plan.tasks.iter().map(|&(case, _)| plan.cases[case].case_id);
+            for case_id in made.iter().map(|attempt| attempt.case_id).chain(to_make) {
+                open.entry(case_id).or_default().0 += 1;
+            }
+        }
+        let mut counter = Self { live, baseline, open };
+        made.iter().for_each(|attempt| counter.add(attempt));
+        counter
     }
 
-    pub fn add(&mut self, attempt: &Attempt, spent_usd: Option<f64>) {
+    pub fn add(&mut self, attempt: &Attempt) {
         let (change, outcome) = (self.change_after(attempt), attempt.outcome());
-        let mut status = locked(&self.live.0);
+        let status = &mut locked(&self.live.0).0;
         status.done += 1;
         status.passed += usize::from(outcome.passed());
         status.errors += usize::from(has_an_error(attempt));
         status.cached += usize::from(attempt.usage.cached == Some(true));
         status.broken += usize::from(change == Some(Change::Broken));
         status.fixed += usize::from(change == Some(Change::Fixed));
-        status.spent_usd = status.spent_usd.into_iter().chain(spent_usd).reduce(|sum, usd| sum + usd);
     }
 
     /// What became of the attempt's case, if that was its last.

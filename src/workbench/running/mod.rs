@@ -9,6 +9,7 @@ mod flake;
 mod live;
 mod meta;
 mod order;
+mod overrides;
 mod plan;
 mod replay;
 mod request;
@@ -18,7 +19,7 @@ mod trial;
 mod unfinished;
 
 pub use estimate::Estimate;
-pub use execute::{Ran, Stop};
+pub use execute::Ran;
 pub use flake::{FlakeCheck, FlakeFinding, FlakeSide};
 pub use live::{Live, LiveStatus, has_an_error};
 pub use order::{Order, Preview, RerunChoices, Work};
@@ -26,6 +27,8 @@ pub use plan::Plan;
 pub use request::{CaseScope, RunRequest};
 pub use starter::write_starter;
 pub use tool::ToolPlan;
+
+pub use crate::error::Stop;
 
 /// What `source` says of a run that Flipside made.
 pub const SOURCE: &str = "flipside";

@@ -11,7 +11,7 @@ use crate::{
     analysis::cases::ScoredRun,
     config::Argv,
     error::OrCannot,
-    model::RunMeta,
+    model::{Name, RunMeta},
     net,
     runner::Program,
     workbench::{Workbench, folders::OnFault, import::Incoming, resolve::Selection},
@@ -73,7 +73,7 @@ impl Workbench {
             ("{model}", meta.model.clone()),
             ("{prompt}", meta.prompt_version.clone()),
             ("{repeats}", request.repeats.map(|repeats| repeats.to_string())),
-            ("{cases}", is_narrowed.then(|| scope.case_ids.iter().join(","))),
+            ("{cases}", is_narrowed.then(|| self.tool_ids(run, &scope.case_ids)).transpose()?),
         ];
         // A word whose placeholder has no value is left out.
         let fill = |word: &String| {
@@ -95,6 +95,21 @@ impl Workbench {
         })
     }
 
+    /// Inspect picks samples by its own ids, which an import keeps as labels where they are positions.
+    fn tool_ids(&self, run: &ScoredRun, ids: &[Name]) -> Result<String> {
+        if run.meta().source != "inspect" {
+            return Ok(ids.iter().join(","));
+        }
+        let firsts =
+            ids.iter().filter_map(|id| run.case(id)).map(|case| case.attempts.start).sorted().collect_vec();
+        let mut own = Vec::new();
+        for (&index, text) in firsts.iter().zip(self.texts(run, &firsts, &["label"])?) {
+            let case_id = run.run.attempts()[index].case_id;
+            own.push(text.label.map_or_else(|| case_id.to_string(), |label| label.as_str().to_owned()));
+        }
+        Ok(own.join(","))
+    }
+
     pub(super) fn run_tool(&self, plan: ToolPlan, progress: &Progress) -> Result<Ran> {
         let folder = TempDir::with_prefix("flipside-").or_cannot("write to", &std::env::temp_dir())?;
         let words = plan.words.iter().map(|word| word.replace(FOLDER, &folder.path().to_string_lossy()));
@@ -111,7 +126,12 @@ impl Workbench {
             let hint = error.hint.iter().chain([&kept]).join(" ");
             error.hint(hint)
         })?;
-        Ok(Ran { comparison: self.compare_with(stored, plan.baseline), stopped: None, spent_usd: None })
+        Ok(Ran {
+            comparison: self.compare_with(stored, plan.baseline),
+            stopped: None,
+            cause: None,
+            spent_usd: None,
+        })
     }
 
     fn store_results_in(

@@ -37,6 +37,10 @@ impl Workbench {
         name: &str,
         app: Option<&str>,
     ) -> Result<Option<Arc<ScoredRun>>> {
+        // A damaged journal is an error to whoever names it, and hides no other run.
+        if !snapshot.has_run(name) {
+            self.store.journal(name)?;
+        }
         let runs = self.unfinished(snapshot, app).into_iter().flatten().collect_vec();
         if let Some(run) = runs.iter().find(|run| run.id() == name) {
             return Ok(Some(run.clone()));
@@ -61,7 +65,14 @@ impl Workbench {
         // A cancel that comes this late would only waste the run.
         self.add_runs(vec![incoming], &Progress::default())?;
         journal.remove()?;
+        self.store.held_calls(&id).clear();
         self.load(&id)
+    }
+
+    /// Stores it as it is. It fails if the run is still going.
+    pub(in crate::workbench) fn store_stopped_run(&self, run_id: &str) -> Result<()> {
+        let journal = self.store.take_journal(run_id)?;
+        self.store_journal(journal.run(), journal).map(drop)
     }
 
     /// What fails here is tried again after the next run.
@@ -82,8 +93,7 @@ impl Workbench {
         for journal in self.store.journals() {
             let journal = journal?;
             if is_touched(&journal, purge)? {
-                let journal = self.store.take_journal(&journal.meta().run_id)?;
-                self.store_journal(journal.run(), journal)?;
+                self.store_stopped_run(&journal.meta().run_id)?;
             }
         }
         Ok(())

@@ -102,3 +102,47 @@ fn another_reported_model_is_drift_and_a_broken_judge_is_an_error() {
     project.write("judge.sh", "while read -r request; do echo '{\"output\": \"Hmm.\"}'; done");
     assert!(project.error(&["judge", "drift", "helpful"]).contains("gave no verdict"));
 }
+
+/// Each verdict of `helpful` costs $0.0035. It hangs from the call of number `hangs_at` on.
+fn priced(project: &Project, hangs_at: usize) {
+    project.write(
+        "judge.sh",
+        format!(
+            r#"echo >> calls; [ $(wc -l < calls) -ge {hangs_at} ] && sleep 600
+            echo '{{"output": "PASS", "tokens_in": 2500, "tokens_out": 200}}'"#
+        ),
+    );
+    let settings = logged(project, "flipside.toml").replace("worker = true", "price_in = 1\nprice_out = 5");
+    let more = "estimate = { tokens_in = 2500, tokens_out = 200 }\n[apps.desk]\nconcurrency = 1";
+    project.write("flipside.toml", settings + more);
+}
+
+#[test]
+fn drawing_scoring_and_drift_have_an_estimate_and_a_limit() {
+    let project = traced(40);
+    priced(&project, 1000);
+    let estimate = project.json(&["judge", "draw", "helpful", "--size", "20", "--dry-run"]);
+    assert_close(&estimate["cost_usd"], 0.07, 1e-9);
+    assert_eq!(project.json(&["review", "--judge", "helpful"]), json!([]));
+    let draw = project.json(&["judge", "draw", "helpful", "--size", "20", "--max-cost", "0.02"]);
+    assert_has(&draw, json!({ "drawn": 20, "scoring": { "scored": 5, "left": 15 } }));
+    assert_has(&project.json(&["judge", "score", "helpful", "--dry-run"]), json!({ "judge_calls": 15 }));
+    assert_has(&project.json(&["judge", "score", "helpful", "--max-cost", "0.01"]), json!({ "scored": 2 }));
+    label_truly(&project, (0..8).map(|index| format!("t{index:03}")));
+    assert_has(&project.json(&["judge", "drift", "helpful", "--dry-run"]), json!({ "judge_calls": 8 }));
+    assert!(project.error(&["judge", "drift", "helpful", "--max-cost", "0.011"]).contains("3 of 8 anchors"));
+    assert_eq!(logged(&project, "calls").len(), 5 + 2 + 3);
+}
+
+#[test]
+fn a_cancel_keeps_the_verdicts_that_were_paid_for() {
+    let project = traced(10);
+    priced(&project, 7);
+    let mut draw =
+        project.command(&["judge", "draw", "helpful"]).stderr(std::process::Stdio::null()).spawn().unwrap();
+    crate::support::wait_until("the seventh call hangs", || logged(&project, "calls").len() == 7);
+    rustix::process::kill_process(rustix::process::Pid::from_child(&draw), rustix::process::Signal::INT)
+        .unwrap();
+    assert_eq!(draw.wait().unwrap().code(), Some(130));
+    assert_has(&project.json(&["judge", "score", "helpful", "--dry-run"]), json!({ "judge_calls": 4 }));
+}

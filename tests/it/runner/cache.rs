@@ -20,7 +20,7 @@ fn each_repeat_is_its_own_call_and_its_own_entry() {
     }
     assert_has(
         &project.json(&["runs"]),
-        json!([{ "details": { "fresh": "false" } }, { "details": { "fresh": "true" } }]),
+        json!([{ "provenance": { "spent_usd": 0 } }, { "provenance": { "fresh": true } }]),
     );
 }
 
@@ -83,7 +83,8 @@ fn fresh_attempts_never_read_a_warm_cache() {
     project.json(&["run", "--repeats", "5"]);
     let workbench = project.workbench();
     let case = &workbench.golden_set("shop", None).unwrap().cases[0];
-    assert_eq!(workbench.replay(&RunRequest::default(), case, 5, &Progress::default()).unwrap().len(), 5);
+    let plan = workbench.plan_replay(&RunRequest::default(), case, 5).unwrap();
+    assert_eq!(workbench.replay(&plan, &plan.budget(), &Progress::default()).unwrap().0.len(), 5);
     assert_eq!([app.calls(), grader.calls()], [10, 10]);
     project.json(&["run", "--no-cache"]);
     project.json(&["rerun", "latest"]);
@@ -135,4 +136,33 @@ fn a_new_rubric_reruns_the_judge_and_not_the_app() {
     assert_eq!(stricter["passed"], 0);
     assert_says(&stricter["warnings"], "judge_changed");
     assert_eq!([app.calls(), grader.calls()], [2, 4]);
+}
+
+#[test]
+fn a_url_is_cached_only_where_the_app_says_so() {
+    let app = Server::echo();
+    let project = shop(&format!("target = {{ url = '{}' }}", app.url()), cases(1));
+    commit(&project);
+    project.json(&["run"]);
+    project.json(&["run"]);
+    assert_eq!(app.calls(), 2);
+}
+
+#[test]
+fn a_program_is_called_again_in_another_environment_or_for_a_damaged_entry() {
+    let project = shop("target = { command = ['sh', 'app.sh'] }", cases(1));
+    project.write("app.sh", r#"echo "{\"output\": \"$SHOP_ANSWER\"}""#);
+    commit(&project);
+    let run_with = |answer: &str| {
+        project.command(&["run"]).env("SHOP_ANSWER", answer).output().unwrap();
+        project.json(&["sql", "SELECT output, cached FROM results ORDER BY created_at DESC LIMIT 1"])[0]
+            .take()
+    };
+    assert_eq!(run_with("q1"), json!({ "output": "q1", "cached": false }));
+    assert_eq!(run_with("q1"), json!({ "output": "q1", "cached": true }));
+    assert_eq!(run_with("q2"), json!({ "output": "q2", "cached": false }));
+    for entry in project.files(".flipside/cache") {
+        std::fs::write(&entry, std::fs::read_to_string(&entry).unwrap().replace("q1", "q3")).unwrap();
+    }
+    assert_eq!(run_with("q1"), json!({ "output": "q1", "cached": false }));
 }

@@ -1,9 +1,12 @@
 //! Each type of check, on an answer that should pass it and one that should not.
 
 use flipside::{
-    Progress,
     model::{GoldenCase, Payload},
-    runner::protocol::Response,
+    runner::{
+        Budget, Calls,
+        protocol::Response,
+        scoring::{Scorer, Subject},
+    },
 };
 use serde_json::{Value, json};
 
@@ -74,7 +77,11 @@ fn every_check_tells_right_from_wrong() {
         let answers = [right, wrong].map(Payload::from_value).map(|output| {
             (case.clone(), Response { end_state: output.clone(), output, ..Response::default() })
         });
-        let scores = project.workbench().score_outputs("shop", &answers, &Progress::default()).unwrap();
+        let (scorer, budget) =
+            (Scorer::new(project.workbench().config(), "shop", &case.checks).unwrap(), Budget::default());
+        let scores = answers.map(|(case, response)| {
+            super::wait(scorer.score(Subject::new(&case, &response), &case.checks, Calls::fresh(&budget)))
+        });
         let verdicts: Value = scores.iter().flatten().map(|graded| json!(graded.score.verdict)).collect();
         assert_eq!(verdicts, json!(["PASS", "FAIL"]), "{check}");
     }

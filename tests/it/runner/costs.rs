@@ -1,5 +1,7 @@
 //! Estimates and cost limits.
 
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
 use serde_json::json;
 
 use super::{Server, assert_says, cases, commit, completion, judge, reply, shop};
@@ -102,4 +104,66 @@ fn a_priced_judge_does_not_hide_an_app_of_unknown_cost() {
 fn a_count_of_tokens_that_cannot_be_kept_is_that_attempts_error() {
     let app = Server::new(|request| reply(json!({ "output": request["input"], "tokens_in": 5e9 })));
     assert_has(&shop(&app.target(), cases(1)).run(&["run", "--json"]).json(), json!({ "errors": 1 }));
+}
+
+/// The first 40 calls cost a cent each, and the rest a dollar.
+fn growing_dear() -> Server {
+    let turn = AtomicUsize::new(0);
+    Server::new(move |request| {
+        let cost_usd = if turn.fetch_add(1, SeqCst) < 40 { 0.01 } else { 1.0 };
+        reply(json!({ "output": request["input"], "cost_usd": cost_usd }))
+    })
+}
+
+#[test]
+fn a_jump_in_cost_passes_the_limit_by_one_call_and_by_none_if_the_worst_is_stated() {
+    let app = growing_dear();
+    let stopped = shop(&app.target(), cases(100)).json(&["run", "--max-cost", "1"]);
+    assert_close(&stopped["spent_usd"], 1.4, 1e-9);
+    let app = growing_dear();
+    let stopped = shop(&(app.target() + "max_call_usd = 1"), cases(100)).json(&["run", "--max-cost", "5"]);
+    assert_has(&stopped, json!({ "stopped": "max_cost" }));
+    assert_close(&stopped["spent_usd"], 4.4, 1e-9);
+}
+
+#[test]
+fn a_model_whose_replies_grow_to_their_limit_stays_within_the_cost_limit() {
+    let turn = AtomicUsize::new(0);
+    let provider = Server::new(move |request| {
+        let is_long = turn.fetch_add(1, SeqCst) >= 40;
+        let usage = json!({ "prompt_tokens": 10, "completion_tokens": if is_long { request["max_tokens"].clone() } else { 1.into() } });
+        reply(json!({ "choices": [{ "message": { "content": "x" } }], "usage": usage }))
+    });
+    let model = format!(
+        "model = 'm-1'\nbase_url = '{}'\nprice_in = 1\nprice_out = 10\nmax_tokens = 10000",
+        provider.url()
+    );
+    let project = shop(&format!("target = {{ model = 'own' }}\n[models.own]\n{model}"), cases(100));
+    // Forty short replies at $0.00002, and then as many of $0.10001 as fit: nine.
+    assert_close(&project.json(&["run", "--max-cost", "1"])["spent_usd"], 0.90089, 1e-9);
+}
+
+#[test]
+fn a_flake_check_and_a_harness_trial_have_an_estimate_and_one_limit_for_all_their_runs() {
+    let app = Server::new(|request| reply(json!({ "output": request["input"], "cost_usd": 0.25 })));
+    let project = shop(&app.target(), cases(4));
+    project.json(&["run"]);
+    assert_has(
+        &project.json(&["flaky", "latest", "c1", "--dry-run"]),
+        json!({ "app_calls": 3, "cost_usd": 0.75 }),
+    );
+    assert_has(
+        &project.json(&["flaky", "latest", "c1", "--max-cost", "0.5"]),
+        json!({ "finding": "unclear", "sides": [{ "attempts": [{}, {}] }] }),
+    );
+    assert_has(
+        &project.json(&["reproduce", "latest:c1", "--dry-run"]),
+        json!({ "app_calls": 5, "cost_usd": 1.25 }),
+    );
+    assert_has(
+        &project.json(&["reproduce", "latest:c1", "--max-cost", "0.5"]),
+        json!({ "right": 2, "times": 5, "finding": "inconclusive" }),
+    );
+    assert_says(project.error(&["harness", "aa", "--max-cost", "1.5"]), "cost limit");
+    assert_eq!(app.calls(), 4 + 2 + 2 + 6);
 }

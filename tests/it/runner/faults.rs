@@ -39,7 +39,7 @@ fn a_hang_garbage_or_a_refusal_is_one_cases_error() {
         "c2" => ResponseTemplate::new(200).set_body_string("<html>Welcome</html>"),
         "c3" => ResponseTemplate::new(200).set_body_string(r#"["q3"]"#),
         "c4" => ResponseTemplate::new(200).set_body_string(r#"{"answer": "q4"}"#),
-        "c5" => ResponseTemplate::new(429),
+        "c5" => ResponseTemplate::new(500),
         "c6" => ResponseTemplate::new(400).set_body_string("bad token sk-test-0123456789"),
         _ => output(&request["input"]),
     });
@@ -52,9 +52,9 @@ fn a_hang_garbage_or_a_refusal_is_one_cases_error() {
     assert_has(&ran.json(), json!({ "status": "finished", "passed": 2, "errors": 6, "pass_rate": 0.25 }));
     assert_says(ran.stderr, "The first error, in case c1: the app timed out after 2 s");
     let errors = project.json(&["sql", "SELECT error FROM results ORDER BY case_id"]);
-    let causes = ["timed out", "<html>Welcome", "JSON expected", "no `output`", "429", "bad token [secret]"];
+    let causes = ["timed out", "<html>Welcome", "JSON expected", "no `output`", "500", "bad token [secret]"];
     causes.iter().enumerate().for_each(|(index, cause)| assert_says(&errors[index]["error"], cause));
-    assert_eq!(app.calls(), 9, "only the 429 is tried again");
+    assert_eq!(app.calls(), 10, "only the 500 and the time-out are tried again");
     assert_eq!(app.requests()[0].headers["authorization"], "Bearer sk-test-0123456789");
 }
 
@@ -80,7 +80,7 @@ while read -r line; do
   case $line in
     *'"c1"'*) sleep 600 & echo $! > grandchild; wait ;;
     *'"c2"'*) echo 'KeyError: pay' >&2; exit 3 ;;
-    *'"c3"'*) echo '{"level": "info"}'; echo '{"output": "q3"}' ;;
+    *'"c3"'*) echo '{"output": NaN}' ;;
     *'"c4"'*) echo '{"output": "q4"}' ;;
     *) echo '{"output": "q5"}' ;;
   esac
@@ -101,12 +101,7 @@ fn a_program_that_hangs_is_ended_with_its_children() {
         let pids = read("pids");
         let pids: Vec<_> = pids.lines().collect();
         assert_eq!(pids[3] == pids[4], worker, "a sound worker serves the next case");
-        wait_until("the grandchild has ended", || {
-            let state = std::process::Command::new("ps")
-                .args(["-o", "stat=", "-p", read("grandchild").trim()])
-                .output();
-            matches!(state.unwrap().stdout.trim_ascii(), [] | [b'Z', ..])
-        });
+        wait_until("the grandchild has ended", || super::has_ended(read("grandchild").trim()));
     }
 }
 

@@ -98,3 +98,52 @@ fn a_purge_removes_a_stopped_run() {
     assert_eq!(project.json(&["runs"]), json!([]));
     assert!(project.files(".flipside/journal").is_empty());
 }
+
+/// Its one call starts a grandchild, and answers once the file `go` exists.
+fn waiting_program() -> Project {
+    let project = shop("target = { command = ['sh', 'app.sh'] }", cases(1));
+    project.write(
+        "app.sh",
+        r#"sleep 600 & echo $$ $! > draft; mv draft pids
+        until [ -e go ]; do sleep 0.02; done; echo '{"output": "q1"}'"#,
+    );
+    project
+}
+
+#[test]
+fn programs_do_not_outlive_a_kill() {
+    let project = waiting_program();
+    let mut run = start(&project, &["--run-id", "slow"], 0);
+    wait_until("the app has started", || project.path("pids").exists());
+    run.kill().and_then(|()| run.wait()).unwrap();
+    let pids = std::fs::read_to_string(project.path("pids")).unwrap();
+    wait_until("the app and its child have ended", || pids.split_whitespace().all(super::has_ended));
+}
+
+#[test]
+fn a_run_under_nohup_outlives_its_terminal() {
+    let project = waiting_program();
+    let mut nohup = std::process::Command::new("nohup");
+    nohup.args([env!("CARGO_BIN_EXE_flipside"), "run", "--json"]).current_dir(project.path(""));
+    let run =
+        nohup.env_remove("FLIPSIDE_WORKSPACE").stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    wait_until("the app has started", || project.path("pids").exists());
+    kill_process(Pid::from_child(&run), Signal::HUP).unwrap();
+    // Long enough for a cancel to be noticed, had there been one.
+    std::thread::sleep(Duration::from_millis(200));
+    project.write("go", "");
+    let ran = crate::support::Output::from(run.wait_with_output().unwrap());
+    assert_has(&ran.json(), json!({ "status": "finished", "passed": 1 }));
+}
+
+#[test]
+fn a_changed_byte_in_a_journal_is_not_taken_for_an_answer() {
+    let (app, _) = gated(3);
+    let project = shop(&(app.target() + "concurrency = 1"), cases(4));
+    let mut running = start(&project, &["--run-id", "slow"], 3);
+    running.kill().and_then(|()| running.wait()).unwrap();
+    let journal = &project.files(".flipside/journal")[0];
+    let text = std::fs::read_to_string(journal).unwrap();
+    std::fs::write(journal, text.replace(r#""output":"q1""#, r#""output":"q3""#)).unwrap();
+    assert_says(project.error(&["run", "--resume", "slow"]), "does not match its checksum");
+}

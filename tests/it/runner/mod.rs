@@ -5,10 +5,14 @@ mod checks;
 mod costs;
 mod faults;
 mod interrupts;
+mod limits;
 mod models;
+mod providers;
 mod reruns;
 mod runs;
 mod screens;
+mod secrets;
+mod workers;
 
 use std::process::Command;
 
@@ -53,7 +57,7 @@ impl Server {
     }
 
     pub fn target(&self) -> String {
-        format!("target = {{ url = \"{}\" }}\n", self.url())
+        format!("target = {{ url = \"{}\" }}\ncache = true\n", self.url())
     }
 }
 
@@ -63,6 +67,11 @@ fn wait<T>(work: impl Future<Output = T>) -> T {
 
 pub fn reply(body: Value) -> ResponseTemplate {
     ResponseTemplate::new(200).set_body_json(body)
+}
+
+/// An error as OpenAI's API writes one.
+pub fn refusal(status: u16, code: &str) -> ResponseTemplate {
+    ResponseTemplate::new(status).set_body_json(json!({ "error": { "message": "Refused.", "code": code } }))
 }
 
 pub fn output(value: impl serde::Serialize) -> ResponseTemplate {
@@ -131,4 +140,9 @@ pub fn attempt(project: &Project, case_id: &str) -> Value {
 pub fn assert_says(text: impl ToString, words: &str) {
     let text = text.to_string();
     assert!(text.contains(words), "expected {words:?} in {text}");
+}
+
+pub fn has_ended(pid: &str) -> bool {
+    let state = Command::new("ps").args(["-o", "stat=", "-p", pid]).output();
+    matches!(state.unwrap().stdout.trim_ascii(), [] | [b'Z', ..])
 }

@@ -51,10 +51,10 @@ fn the_app_gets_the_case_and_the_candidate_and_never_the_expected_value() {
     assert_has(&app.bodies().into(), sent);
     assert!(!app.bodies()[0].to_string().contains("SECRET"));
     let hash = flipside::model::PromptVersion::hash_of("Be brief.");
-    let details = json!({ "prompt_hash": hash, "fresh": "true", "model_name": "small" });
+    let provenance = json!({ "prompt_hash": hash, "fresh": true, "model_name": "small" });
     assert_has(
         &project.json(&["runs"]),
-        json!([{ "commit": sha, "branch": "main", "model": "m-small-1", "details": details }]),
+        json!([{ "commit": sha, "branch": "main", "model": "m-small-1", "provenance": provenance }]),
     );
 }
 

@@ -13,6 +13,7 @@ use crate::{
     Result,
     model::Name,
     present,
+    runner::Budget,
     tui::{Action, Context, Job, Keys, Load, Role, Screen},
     workbench::{
         compare::Comparison,
@@ -39,7 +40,9 @@ impl Flaky {
     fn start(&mut self, cx: &mut Context) {
         let (comparison, case_id) = (self.comparison.clone(), self.case_id);
         self.found = None;
-        self.job.start(cx, move |workbench, progress| workbench.check_flake(&comparison, &case_id, progress));
+        self.job.start(cx, move |workbench, progress| {
+            workbench.check_flake(&comparison, &case_id, &Budget::default(), progress)
+        });
     }
 
     fn lines(&self) -> Vec<Line<'static>> {

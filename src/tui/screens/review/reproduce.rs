@@ -7,6 +7,7 @@ use crate::{
     analysis::{confidence::Detector, wrong::item::Item},
     model::Name,
     present::{self, text},
+    runner::Budget,
     tui::{
         Action, Context, Job, Keys, Pane, Role, Screen,
         widgets::{self, Document, Paragraph, Reader, charts, notice},
@@ -81,7 +82,7 @@ impl Screen for Reproduce {
         if std::mem::take(&mut self.is_wanted) {
             let item = self.item.clone();
             self.job.start(cx, move |workbench, progress| {
-                let found = workbench.reproduce(&item, USUAL_TIMES, progress)?;
+                let found = workbench.reproduce(&item, USUAL_TIMES, &Budget::default(), progress)?;
                 Ok(document(&item, &found, &workbench.config().confidence))
             });
         }

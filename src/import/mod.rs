@@ -1,7 +1,7 @@
 //! Readers of result files. Each format yields the same records, and no row is dropped silently.
 
 mod assemble;
-mod conversation;
+pub mod conversation;
 mod folder;
 pub(crate) mod json;
 mod limits;

@@ -6,7 +6,10 @@ use itertools::Itertools;
 use super::{Entries, draft::Entry, spool::Spool};
 use crate::{
     Error, Result,
-    import::{source::Unit, value::case_id_apart},
+    import::{
+        source::Unit,
+        value::{case_id_apart, case_id_spelled},
+    },
     model::{Attempt, Name, NameMap, Usage, case_order},
 };
 
@@ -19,6 +22,7 @@ pub fn settle(
     if entries.iter().any(|entry| !entry.has_own_id || entry.sample.is_some()) {
         identify_samples(&mut entries);
         tell_apart_by_expected(&mut entries);
+        tell_apart_by_spelling(&mut entries);
         use_titles(&mut entries);
         tell_apart_by_number(&mut entries);
     }
@@ -70,19 +74,33 @@ fn identify_samples(entries: &mut Entries) {
     }
 }
 
-/// The parts of one attempt may each have their criterion's expected value, so only rows of the
-/// same criterion are compared.
-fn tell_apart_by_expected(entries: &mut Entries) {
+/// The made ids under which rows differ in `hash`. The parts of one attempt may each have their
+/// criterion's expected value, so only rows of the same criterion are compared.
+fn ids_that_differ(entries: &mut Entries, hash: fn(&Attempt) -> u64) -> HashSet<Name> {
     let mut first = HashMap::default();
     let mut shared = HashSet::default();
-    for entry in made_ids(entries).filter(|entry| entry.attempt.expected_hash != 0) {
-        let Attempt { case_id, expected_hash, .. } = entry.attempt;
-        if *first.entry((case_id, criterion(entry))).or_insert(expected_hash) != expected_hash {
+    for entry in made_ids(entries).filter(|entry| hash(&entry.attempt) != 0) {
+        let (case_id, own) = (entry.attempt.case_id, hash(&entry.attempt));
+        if *first.entry((case_id, criterion(entry))).or_insert(own) != own {
             shared.insert(case_id);
         }
     }
+    shared
+}
+
+fn tell_apart_by_expected(entries: &mut Entries) {
+    let shared = ids_that_differ(entries, |attempt| attempt.expected_hash);
     for Entry { attempt, .. } in made_ids(entries).filter(|entry| shared.contains(&entry.attempt.case_id)) {
         attempt.case_id = case_id_apart(attempt.case_id, attempt.expected_hash);
+    }
+}
+
+/// A sample's later parts hold a judge's text, so they are left alone.
+fn tell_apart_by_spelling(entries: &mut Entries) {
+    let shared = ids_that_differ(entries, |attempt| attempt.spelling_hash);
+    let is_shared = |entry: &&mut Entry| entry.sample.is_none() && shared.contains(&entry.attempt.case_id);
+    for Entry { attempt, .. } in made_ids(entries).filter(is_shared) {
+        attempt.case_id = case_id_spelled(attempt.case_id, attempt.spelling_hash);
     }
 }
 
@@ -180,6 +198,7 @@ fn join(parts: &mut [Entry], mut spool: Option<&mut Spool>) -> Attempt {
         // The greatest does not depend on the order of the rows, and an absent value is the least.
         whole.input_hash = whole.input_hash.max(part.input_hash);
         whole.expected_hash = whole.expected_hash.max(part.expected_hash);
+        whole.spelling_hash = whole.spelling_hash.max(part.spelling_hash);
         whole.app_failed |= part.app_failed;
         whole.overall = whole.overall.or(part.overall);
         whole.hedged = whole.hedged.or(part.hedged);

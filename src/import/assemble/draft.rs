@@ -5,9 +5,9 @@ use crate::{
     Error, Result,
     import::{
         source::Block,
-        value::{Raw, case_id, fingerprint},
+        value::{Raw, case_id, fingerprint, spelling},
     },
-    model::{Attempt, AttemptText, Mode, Name, Score, ScoreText, Time},
+    model::{Attempt, AttemptText, Mode, Name, Score, ScoreText, Time, secrets},
 };
 
 /// What one row says about its run.
@@ -64,6 +64,7 @@ impl Draft {
     pub fn case(&mut self, id: Raw<'_>, input: Raw<'_>, context: Raw<'_>, expected: Raw<'_>) -> Result<()> {
         self.attempt.input_hash = fingerprint(input);
         self.attempt.expected_hash = fingerprint(expected);
+        self.attempt.spelling_hash = spelling([input, expected]);
         let id = id.name()?;
         self.has_own_id = id.is_some();
         self.attempt.case_id = match id {
@@ -134,7 +135,12 @@ impl Batch {
             scores,
             text,
         } = draft;
-        let stored = text.map(|text| spool::encode(&text, &mut self.text)).unwrap_or_default();
+        let stored = text
+            .map(|mut text| {
+                secrets::hide_in(&mut text);
+                spool::encode(&text, &mut self.text)
+            })
+            .unwrap_or_default();
         let attempt = Attempt { repeat: repeat.unwrap_or(0), scores: scores.as_slice().into(), ..attempt };
         let (position, has_repeat) = (position as u32, repeat.is_some());
         self.drafts.push((

@@ -196,6 +196,10 @@ impl TextSource for Spool {
         Ok(text)
     }
 
+    fn hides_secrets(&self) -> bool {
+        true
+    }
+
     fn digest(&self, row: u32) -> Result<u64> {
         match self.rows.get(row as usize) {
             Some(stored) if !self.parts.contains_key(&row) && !self.added_scores.contains_key(&row) => {

@@ -93,3 +93,15 @@ fn the_same_cases_under_two_models_are_two_runs() {
     assert_eq!(runs(compared), [Some("small".into()), Some("large".into())]);
     assert_eq!(runs("id | model | verdict \n a | small | PASS \n b | large | FAIL"), [None]);
 }
+
+#[test]
+fn the_texts_3_1_and_3_10_are_not_one_value() {
+    let file = "input,verdict\n3.1,PASS\n3.10,FAIL\n3.10,FAIL\n";
+    assert_has(&report(file, &[]), json!({ "cases": 2, "passed": 1, "flaky": 0 }));
+    let row = |expected: serde_json::Value| {
+        lines([json!({ "id": "a", "input": "Which Python?", "expected": expected, "verdict": "PASS" })])
+    };
+    assert_has(&changes(row(json!("3.10")), row(json!("3.10"))), json!({ "paired": 1 }));
+    // A number has no spelling, as when a sheet is compared with JSON.
+    assert_has(&changes(row(json!(3.1)), row(json!("3.10"))), json!({ "paired": 1 }));
+}

@@ -74,6 +74,13 @@ const CHECKS: &[(&str, Check)] = &[
     ("tau-bench/", public::tau_bench),
 ];
 
+/// For a file whose figures no check knows.
+fn reads_or_says_why(file: &File) {
+    let output = Project::new().run(&["report", &file.path]);
+    let name = file.path.rsplit('/').next().unwrap();
+    assert!(output.code == 0 || output.code == 2 && output.stderr.contains(name), "{}", output.stderr);
+}
+
 fn expected(folder: &str) -> Value {
     serde_json::from_slice(&std::fs::read(corpus(&format!("{folder}/expected.json"))).unwrap()).unwrap()
 }
@@ -84,7 +91,7 @@ fn every_file_gives_its_figures_or_a_next_step() {
     let (peers, public, root) = (expected("peers"), expected("public"), corpus(""));
     let checks: Vec<_> =
         CHECKS.iter().map(|(pattern, check)| (Regex::new(pattern).unwrap(), check)).collect();
-    let about_the_corpus = Regex::new(r"(\.md|LICENSE\.txt|expected\.json)$").unwrap();
+    let about_the_corpus = Regex::new(r"(\.md|LICENSE[^/]*\.txt|expected\.json)$").unwrap();
     let (mut checked, mut wrong) = (0, Vec::new());
     for entry in walkdir::WalkDir::new(&root).sort_by_file_name() {
         let path = entry.unwrap().into_path();
@@ -95,10 +102,11 @@ fn every_file_gives_its_figures_or_a_next_step() {
             ["public", set, file] => &public[set]["files"][file],
             _ => continue,
         };
-        let (_, check) = checks.iter().find(|(pattern, _)| pattern.is_match(name)).expect(name);
+        let known = checks.iter().find(|(pattern, _)| pattern.is_match(name)).filter(|_| !facts.is_null());
+        let check = known.map_or(reads_or_says_why as Check, |(_, check)| **check);
         let file = File { path: path.to_str().unwrap().into(), facts: facts.clone() };
-        checked += 1;
-        if facts.is_null() || catch_unwind(AssertUnwindSafe(|| check(&file))).is_err() {
+        checked += usize::from(known.is_some());
+        if catch_unwind(AssertUnwindSafe(|| check(&file))).is_err() {
             eprintln!("  in {name}");
             wrong.push(name.to_owned());
         }

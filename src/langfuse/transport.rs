@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use crate::{
     Error, Progress, Result,
     config::secret_in,
+    model::secrets,
     net::{Service, block_on, http_url},
 };
 
@@ -55,6 +56,7 @@ impl Langfuse {
             })
         };
         let (public_key, secret_key) = (key("LANGFUSE_PUBLIC_KEY")?, key("LANGFUSE_SECRET_KEY")?);
+        secrets::remember(&secret_key);
         let service = Service::new(NAME, &address)?.secret(&secret_key).secret(&public_key);
         let (address, progress) = (http_url(NAME, &address)?, progress.clone());
         let langfuse = Self { service, address, public_key, secret_key, progress };

@@ -23,10 +23,9 @@ fn document(facts: impl IntoIterator<Item = String>, warnings: impl IntoIterator
 }
 
 pub fn pulled_cases(pulled: &PulledCases) -> Document {
-    document(
-        golden::change(&pulled.change),
-        listed("Not in the dataset; --prune retires them", &pulled.only_here),
-    )
+    let purged = (pulled.purged > 0).then(|| format!("Left out {}.", plural(pulled.purged, "purged item")));
+    let only_here = listed("Not in the dataset; --prune retires them", &pulled.only_here);
+    document(golden::change(&pulled.change), chain!(only_here, purged))
 }
 
 pub fn pushed_cases(pushed: &PushedCases) -> Document {

@@ -4,18 +4,15 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::item;
+use super::{
+    item,
+    private::{self, Gone},
+};
 use crate::{
     Error, Result,
     langfuse::{DatasetItem, Langfuse},
     model::{GoldenCase, Name, NameSet, Payload, Split},
-    workbench::{
-        Workbench,
-        golden::{
-            change::{GoldenChange, replace_cases},
-            heads,
-        },
-    },
+    workbench::{Workbench, golden::change::GoldenChange},
 };
 
 #[derive(Debug, Serialize)]
@@ -24,6 +21,8 @@ pub struct PulledCases {
     pub change: GoldenChange,
     /// Cases that the dataset lacks, and that were kept.
     pub only_here: Vec<Name>,
+    /// Items that were left out, since they were purged here.
+    pub purged: usize,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -54,19 +53,22 @@ impl Workbench {
             return Err(Error::new(format!("the dataset `{name}` has no active items"))
                 .hint("Add some in Langfuse, or with `flipside langfuse push cases`. Nothing was changed."));
         }
-        if heads(&self.golden_versions(app)?).len() > 1 {
-            self.merge_golden_versions(app)?;
-        }
         self.store.write(|transaction| {
             let (known, heldout) = (self.latest_golden_set(app)?.unwrap_or_default(), self.heldout_ids(app)?);
-            let pull = |item: &DatasetItem| pulled(item, known.case(item::case_id(&item.id)), &heldout);
-            let mut cases = items.iter().map(pull).collect::<Result<Vec<_>>>()?;
+            let gone = Gone { purged: self.purged()?, app, golden: &known };
+            let mut cases = Vec::new();
+            for item in items.iter().filter(|item| !gone.has_item(item)) {
+                let case = private::masked_case(item, &self.config.masking)?;
+                cases.push(pulled(item, case, known.case(item::case_id(&item.id)), &heldout));
+            }
+            let purged = items.len() - cases.len();
             let there: NameSet = cases.iter().map(|case| case.case_id).collect();
             let kept = known.cases.iter().filter(|case| !prune && !there.contains(&case.case_id));
             let only_here = kept.clone().map(|case| case.case_id).collect();
             cases.extend(kept.cloned());
-            let change = replace_cases(transaction, app, cases, &format!("Pulled {name} from Langfuse"))?;
-            Ok(PulledCases { change, only_here })
+            let note = format!("Pulled {name} from Langfuse");
+            let change = self.replace_cases(transaction, app, cases, &note)?.finish()?;
+            Ok(PulledCases { change, only_here, purged })
         })
     }
 
@@ -85,8 +87,12 @@ impl Workbench {
         let mut differing = Vec::new();
         for case in &set.cases {
             let earlier = items.remove(case.case_id.as_str());
+            let case = match &earlier {
+                Some(item) => private::unmasked_case(case, item, &self.config.masking),
+                None => case.clone(),
+            };
             match &earlier {
-                Some(item) if holds(item, case) => {
+                Some(item) if holds(item, &case) => {
                     pushed.unchanged += 1;
                     continue;
                 }
@@ -109,8 +115,12 @@ impl Workbench {
 }
 
 /// What the item does not state stays as it is, and a held-out case stays held out.
-fn pulled(item: &DatasetItem, known: Option<&GoldenCase>, heldout: &NameSet) -> Result<GoldenCase> {
-    let mut case = item::to_case(item)?;
+fn pulled(
+    item: &DatasetItem,
+    mut case: GoldenCase,
+    known: Option<&GoldenCase>,
+    heldout: &NameSet,
+) -> GoldenCase {
     if let Some(known) = known {
         case = item::spelled_as(known, case);
         if !item::has_own_fields(item) {
@@ -127,12 +137,12 @@ fn pulled(item: &DatasetItem, known: Option<&GoldenCase>, heldout: &NameSet) -> 
     if heldout.contains(&case.case_id) {
         case.split = Split::Heldout;
     }
-    Ok(case)
+    case
 }
 
 fn holds(item: &DatasetItem, case: &GoldenCase) -> bool {
     let Ok(theirs) = item::to_case(item) else { return false };
-    // Text that another client's push turned into a number or an object is sent again.
+    // Text that Langfuse holds as a number or an object is sent again, as text.
     let texts =
         |case: &GoldenCase| [&case.input, &case.expected].map(|one| matches!(one, Some(Payload::Text(_))));
     texts(&theirs) == texts(case) && item::spelled_as(case, theirs) == *case

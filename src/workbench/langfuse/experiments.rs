@@ -1,14 +1,20 @@
 //! Experiments as runs.
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::results;
+use super::{
+    private::{self, Gone},
+    results,
+};
 use crate::{
-    Progress, Result,
+    Error, Progress, Result,
     import::ReadOptions,
-    langfuse::{Experiment, Langfuse, absent},
+    langfuse::{Experiment, ExperimentItem, Langfuse, absent},
     model::{Run, RunMeta, Time},
+    present::text::plural,
     store::{Scope, Snapshot, content_digest},
     workbench::{Workbench, baseline::Baselines, check_name, import::Incoming},
 };
@@ -47,7 +53,8 @@ impl Workbench {
         progress: &Progress,
     ) -> Result<PulledRuns> {
         check_name("app", wanted.app)?;
-        let mut experiments = from.experiments(&from.existing_dataset(wanted.dataset)?, wanted.since)?;
+        let dataset = from.existing_dataset(wanted.dataset)?;
+        let mut experiments = from.experiments(&dataset, wanted.since)?;
         let is_named = |one: &Experiment, name: &String| one.name == *name || one.id == *name;
         if let Some(name) =
             wanted.names.iter().find(|name| !experiments.iter().any(|one| is_named(one, name)))
@@ -58,22 +65,39 @@ impl Workbench {
             .retain(|one| wanted.names.is_empty() || wanted.names.iter().any(|name| is_named(one, name)));
         experiments.sort_by_cached_key(|one| (one.start_time, one.id.clone()));
         let mut pulled = PulledRuns::default();
+        let sources = from.dataset_items(&dataset)?;
+        let sources: HashMap<_, _> = sources.iter().map(|item| (item.id.as_str(), item)).collect();
+        let source = |item: &ExperimentItem| sources.get(item.experiment_item_id.as_str()).copied();
+        let golden = &self.latest_golden_set(wanted.app)?.unwrap_or_default();
+        let gone = Gone { purged: self.purged()?, app: wanted.app, golden };
         for experiment in &experiments {
-            self.pull_experiment(from, experiment, wanted, &mut pulled, progress)
-                .map_err(|error| error.at(format_args!("experiment `{}`", experiment.name)))?;
+            let blame = |error: Error| error.at(format_args!("experiment `{}`", experiment.name));
+            let mut items = from.experiment_items(experiment).map_err(blame)?;
+            let purged = items.extract_if(.., |item| gone.has_result(item, source(item))).count();
+            if purged > 0 {
+                pulled.notes.push(format!(
+                    "{}: left out {}.",
+                    experiment.name,
+                    plural(purged, "purged item")
+                ));
+            }
+            for item in &mut items {
+                private::mask_result(item, source(item), &self.config.masking);
+            }
+            self.pull_experiment(experiment, items, wanted, &gone, &mut pulled, progress).map_err(blame)?;
         }
         Ok(pulled)
     }
 
     fn pull_experiment(
         &self,
-        from: &Langfuse,
         experiment: &Experiment,
+        mut items: Vec<ExperimentItem>,
         wanted: &Experiments,
+        gone: &Gone,
         pulled: &mut PulledRuns,
         progress: &Progress,
     ) -> Result<()> {
-        let mut items = from.experiment_items(experiment)?;
         items.sort_by_cached_key(|item| (item.start_time, item.id.clone()));
         let reading = results::read(&items, wanted.reading, &self.config.app(wanted.app).reading, progress)?;
         let Some((reading, first)) = reading.zip(items.first()) else {
@@ -85,6 +109,10 @@ impl Workbench {
         let mut run = Run::new(meta_of(experiment, wanted, first.start_time), attempts);
         run.meta.run_id =
             format!("{}-{:08x}", stem(&experiment.name), content_digest(&run, &*reading.texts)? >> 32);
+        if gone.purged.in_app(wanted.app).has_run(&run.meta) {
+            pulled.notes.push(format!("{}: left out, since it was purged.", experiment.name));
+            return Ok(());
+        }
         pulled.runs.push(run.meta.run_id.clone());
         let snapshot = self.store.snapshot()?;
         if snapshot.has_run(&run.meta.run_id) {

@@ -5,6 +5,7 @@ mod cases;
 mod experiments;
 mod item;
 mod labels;
+mod private;
 mod prompts;
 mod results;
 

@@ -5,6 +5,7 @@ mod cases;
 mod connection;
 mod experiments;
 mod labels;
+mod privacy;
 mod prompts;
 mod server;
 mod spec;

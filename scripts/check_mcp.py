@@ -5,6 +5,7 @@ As a program: `check_mcp.py FLIPSIDE`. It fails at the first step that does not 
 
 import asyncio
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -99,8 +100,11 @@ async def main(program: str, workspace: str) -> None:
         seen = await call(client, "sql", sql="SELECT count(*), count(input) FROM golden_cases WHERE split = 'heldout'")
         assert seen["rows"][0][0] > 0 and seen["rows"][0][1] == 0, seen
         good = await improve(client)
-    approval = [program, "prompt", "promote", "--yes", "--json", *flags]
-    assert json.loads(subprocess.run(approval, check=True, capture_output=True).stdout)["production"] == good
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, b"y\n")
+    approval = [program, "prompt", "promote", "--json", *flags]
+    approved = subprocess.run(approval, stdin=terminal, check=True, capture_output=True)
+    assert json.loads(approved.stdout)["production"] == good
     print(f"A person promotes {good}")
 
 

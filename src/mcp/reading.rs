@@ -17,7 +17,7 @@ use crate::{
     },
     present,
     workbench::{
-        agent::{AppBrief, Failure},
+        agent::{AppBrief, Failure, Veiled},
         compare::Comparison,
         runs::RunListing,
     },
@@ -176,13 +176,13 @@ struct ChangeLine {
     regressed: bool,
 }
 
-impl From<&Comparison> for Verdict {
-    fn from(comparison: &Comparison) -> Self {
+impl From<&Veiled<Comparison>> for Verdict {
+    fn from(Veiled { value: comparison, veil }: &Veiled<Comparison>) -> Self {
         let (gate, vs) = (&comparison.gate, comparison.gate.vs_baseline.as_ref());
         let changes =
             comparison.baseline.iter().flat_map(|run| criterion_changes(run, &comparison.candidate, gate));
         let line = |change: CriterionChange| ChangeLine {
-            criterion: change.criterion.to_string(),
+            criterion: veil.name(change.criterion).to_string(),
             before: change.before.map(|rate| rate.fraction()),
             after: change.after.map(|rate| rate.fraction()),
             broken: change.broken,
@@ -196,7 +196,8 @@ impl From<&Comparison> for Verdict {
             reasons: gate.reasons.iter().map(Into::into).dedup().collect(),
             explanation: present::gate::sentences(comparison)
                 .into_iter()
-                .map(|(words, _)| words)
+                .map(|(words, _)| veil.sentence(words))
+                .dedup()
                 .take(MOST_SENTENCES)
                 .collect(),
             pass_rate: gate.totals.pass_rate,
@@ -311,7 +312,8 @@ impl Server {
     async fn compare_runs(&self, Parameters(call): Parameters<OfTwoRuns>) -> Result<Json<Compared>, String> {
         self.answer(move |server| {
             let OfTwoRuns { of, baseline } = call;
-            let comparison = server.agent.compare(&of.run, baseline.as_deref(), server.named_app(&of.app))?;
+            let compared = server.agent.compare(&of.run, baseline.as_deref(), server.named_app(&of.app))?;
+            let Veiled { value: comparison, veil } = &compared;
             let line = |pair: &Pair| FlipLine {
                 case_id: pair.case_id.to_string(),
                 flip: pair.change.into(),
@@ -320,12 +322,12 @@ impl Server {
                     .1
                     .into_iter()
                     .flat_map(|case| case.failing_criteria()))
-                .map(|name| name.to_string())
+                .map(|name| veil.name(name).to_string())
                 .collect(),
             };
             let flipped = comparison.pairs().iter().filter(|pair| pair.change.is_flip());
             let flips = of.paging.page(20, flipped.map(line).sorted_by_key(|line| line.flip));
-            Ok(Compared { verdict: Verdict::from(&comparison), flips })
+            Ok(Compared { verdict: Verdict::from(&compared), flips })
         })
         .await
     }

@@ -22,6 +22,9 @@ use crate::{
     },
 };
 
+/// The authors that `mcp` and `improve` record.
+const AGENTS: [&str; 2] = ["agent", "improve"];
+
 #[derive(Subcommand)]
 #[command(
     after_help = "VERSION is a version's name or hash, `latest`, `production`, or `file` for the app's prompt file."
@@ -47,7 +50,7 @@ pub enum Command {
     Promote {
         #[command(flatten)]
         candidate: Candidate,
-        /// Approve without being asked. The rules still apply
+        /// Approve without being asked, unless it is an agent's edit. The rules still apply
         #[arg(long)]
         yes: bool,
     },
@@ -124,7 +127,15 @@ impl Command {
                     return Err(Error::new(format!("{version} was not promoted"))
                         .hint(format!("`{run}` makes a fresh full run.")));
                 }
-                confirm(context, &format!("Put {version} in production?"), yes)?;
+                // An agent that also has a shell would otherwise approve its own work in passing.
+                let is_an_agents = status.request.is_some() || AGENTS.contains(&&*status.version.author);
+                confirm(context, &format!("Put {version} in production?"), yes && !is_an_agents).map_err(|error| {
+                    if is_an_agents {
+                        error.hint("An agent wrote or proposed this version, so --yes does not approve it. Answer in a terminal, or press P in the workbench.")
+                    } else {
+                        error
+                    }
+                })?;
                 moved(context, &workbench.approve_promotion(&status, &default_labeller())?)
             }
             Self::Reject { note } => {

@@ -16,7 +16,7 @@ use crate::{
     store::{Scope, Snapshot},
 };
 
-/// The cases whose text may be seen.
+/// The cases whose text may be seen, or the criteria whose names may.
 #[derive(Debug, Clone)]
 pub enum Shown {
     All,
@@ -30,6 +30,14 @@ impl Shown {
             Self::All => true,
         }
     }
+
+    /// As a list in SQL, where null stands for all.
+    fn listed(&self) -> String {
+        match self {
+            Self::Only(names) => format!("[{}]", names.iter().map(|name| literal(name)).join(", ")),
+            Self::All => "NULL".into(),
+        }
+    }
 }
 
 pub struct Excerpt<'a> {
@@ -37,10 +45,11 @@ pub struct Excerpt<'a> {
     /// Those whose results and scores are copied, each with its time.
     pub runs: &'a [(String, Time)],
     pub shown: &'a Shown,
+    pub criteria: &'a Shown,
 }
 
 impl Snapshot {
-    /// As [`Snapshot::user_query`].
+    /// As [`Snapshot::user_batches`].
     pub fn blinded_query(
         &self,
         sql: &str,
@@ -48,12 +57,11 @@ impl Snapshot {
         progress: &Progress,
         mut each: impl FnMut(Table) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
-        let listed = if let Shown::Only(ids) = excerpt.shown { Some(ids) } else { None };
         let mut setup = format!(
-            "SET VARIABLE runs = [{}]::VARCHAR[]; SET VARIABLE listed = [{}]; SET VARIABLE shows_all = {};\n{}",
+            "SET VARIABLE runs = [{}]::VARCHAR[]; SET VARIABLE cases = {}; SET VARIABLE criteria = {};\n{}",
             excerpt.runs.iter().map(|(id, _)| literal(id)).join(", "),
-            listed.into_iter().flatten().map(|id| literal(id)).join(", "),
-            listed.is_none(),
+            excerpt.shown.listed(),
+            excerpt.criteria.listed(),
             library::internal("blind_begin")?
         );
         for table in relations::mentioned_in(sql, library::for_agents()) {

@@ -54,8 +54,8 @@ impl Agent {
         most_chars: usize,
     ) -> Result<Failures> {
         let run = self.workbench.find(run, app)?;
-        self.workbench.check_criterion(&run, criterion)?;
-        let shown = self.shown(&run.meta().app)?;
+        self.veil(&run.meta().app, &[&run])?.check(criterion, &[&run])?;
+        let shown = self.shown_in(&run.meta().app, &[&run])?;
         let failed = run.cases.iter().filter(|case| case.failing_criteria().contains(&criterion));
         let (open, withheld): (Vec<_>, Vec<_>) = failed.partition(|case| shown.has(case.id));
         let cases = open.iter().take(page.end).skip(page.start).collect_vec();

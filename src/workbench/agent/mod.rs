@@ -5,6 +5,7 @@ mod failures;
 mod improve;
 mod prompts;
 mod runs;
+mod veil;
 
 use std::{
     ops::ControlFlow,
@@ -15,12 +16,13 @@ pub use failures::{Failure, Failures, shortened};
 pub use improve::Assignment;
 use itertools::Itertools;
 pub use runs::{Budget, Launch, Launched};
+pub use veil::{Veil, Veiled};
 
 use super::{Workbench, compare::Comparison, runs::RunList};
 use crate::{
     Progress, Result,
     analysis::{cases::ScoredRun, report::Report},
-    model::{Run, RunMeta, Split, Table},
+    model::{Run, Split, Table},
     store::{
         Scope,
         sql::{Excerpt, Shown},
@@ -64,7 +66,7 @@ impl Agent {
     pub fn brief(&self, app: &str) -> Result<AppBrief> {
         let (workbench, snapshot) = (&self.workbench, self.workbench.store.snapshot()?);
         let history = snapshot.prompt_history(app)?;
-        let golden_cases = snapshot.golden_versions(app)?.last().map_or(0, |version| version.cases);
+        let golden_cases = workbench.golden_versions(app)?.last().map_or(0, |version| version.cases);
         Ok(AppBrief {
             app: app.into(),
             runs: snapshot.run_count(&Scope::app(app)),
@@ -85,18 +87,30 @@ impl Agent {
     /// Held-out cases count in every figure, and are left out of tables of expected against actual.
     pub fn report(&self, run: &str, app: Option<&str>) -> Result<Report> {
         let run = self.workbench.find(run, app)?;
-        Ok(self.workbench.report(&blinded(&run, &self.shown(&run.meta().app)?)))
+        let app = &run.meta().app;
+        let mut report = self.workbench.report(&blinded(&run, &self.shown_in(app, &[&run])?));
+        let veil = self.veil(app, &[&run])?;
+        report.criteria.iter_mut().for_each(|one| one.criterion = veil.name(one.criterion));
+        Ok(report)
     }
 
-    pub fn compare(&self, run: &str, baseline: Option<&str>, app: Option<&str>) -> Result<Comparison> {
+    pub fn compare(
+        &self,
+        run: &str,
+        baseline: Option<&str>,
+        app: Option<&str>,
+    ) -> Result<Veiled<Comparison>> {
         let run = self.workbench.find(run, app)?;
         let baseline = match baseline {
             Some(name) => Some(self.workbench.find(name, Some(&run.meta().app))?),
             None => self.workbench.default_baseline(run.meta())?,
         };
+        let both = std::iter::once(&run).chain(&baseline).map(Arc::as_ref).collect_vec();
+        let veil = self.veil(&run.meta().app, &both)?;
         let blind =
             |run: Arc<ScoredRun>| self.shown(&run.meta().app).map(|shown| Arc::new(blinded(&run, &shown)));
-        Ok(self.workbench.compare_with(blind(run)?, baseline.map(blind).transpose()?))
+        let value = self.workbench.compare_with(blind(run)?, baseline.map(blind).transpose()?);
+        Ok(Veiled { value, veil })
     }
 
     /// Hands over the rows a part at a time, and gives the runs whose results and scores it covered:
@@ -109,25 +123,21 @@ impl Agent {
         progress: &Progress,
         each: impl FnMut(Table) -> Result<ControlFlow<()>>,
     ) -> Result<Vec<String>> {
-        let snapshot = self.workbench.store.snapshot()?;
-        let place = |meta: &RunMeta| (meta.run_id.clone(), meta.created_at);
-        let runs: Vec<_> = match named {
-            [] => {
-                snapshot.runs(Scope::app(app)).take(newest).map_ok(|run| place(run.meta())).try_collect()?
-            }
-            _ => named
-                .iter()
-                .map(|name| self.workbench.find(name, Some(app)))
-                .map_ok(|run| place(run.meta()))
-                .try_collect()?,
+        let runs = match named {
+            [] => self.newest_runs(app, newest)?,
+            _ => named.iter().map(|name| self.workbench.find(name, Some(app))).try_collect()?,
         };
-        snapshot.blinded_query(
-            sql,
-            &Excerpt { app, runs: &runs, shown: &self.shown(app)? },
-            progress,
-            each,
-        )?;
-        Ok(runs.into_iter().map(|(id, _)| id).collect())
+        let runs = runs.iter().map(Arc::as_ref).collect_vec();
+        let places = runs.iter().map(|run| (run.id().to_owned(), run.meta().created_at)).collect_vec();
+        let (shown, criteria) = (&self.shown_in(app, &runs)?, &self.veil(app, &runs)?.open);
+        let excerpt = Excerpt { app, runs: &places, shown, criteria };
+        self.workbench.snapshot_with_golden_set(app)?.blinded_query(sql, &excerpt, progress, each)?;
+        Ok(places.into_iter().map(|(id, _)| id).collect())
+    }
+
+    fn newest_runs(&self, app: &str, most: usize) -> Result<Vec<Arc<ScoredRun>>> {
+        let snapshot = self.workbench.store.snapshot()?;
+        snapshot.runs(Scope::app(app)).take(most).map(|run| self.workbench.loaded.load(&run?)).collect()
     }
 
     /// Where an app holds cases out, only its tune cases are shown, since a run imported under other
@@ -138,8 +148,9 @@ impl Agent {
             return Err(damage.clone().at("it is uncertain which cases are held out"));
         }
         let set = workbench.latest_golden_set(app)?;
-        for holder in if set.is_some() { vec![app.into()] } else { snapshot.apps() } {
-            if !snapshot.ever_heldout(&holder)?.is_empty() {
+        for holder in if set.is_some() { vec![app.into()] } else { workbench.apps()? } {
+            // A cases file's held-out cases may never have been stored.
+            if !workbench.heldout_ids(&holder)?.is_empty() || !snapshot.ever_heldout(&holder)?.is_empty() {
                 let tune = set.iter().flat_map(|set| &set.cases).filter(|case| case.split == Split::Tune);
                 return Ok(Shown::Only(tune.map(|case| case.case_id).collect()));
             }

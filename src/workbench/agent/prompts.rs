@@ -1,12 +1,14 @@
 //! Prompts for an agent. A person may have put a held-out case in one, so such passages are cut out.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 
 use super::Agent;
 use crate::{
     Error, Result,
-    analysis::{memorising::passages, prompts::PromptHistory},
-    model::PromptVersion,
+    analysis::{memorising::passages, promotion::Blocker, prompts::PromptHistory},
+    model::{Name, PromptVersion},
     workbench::{
         promotion::PromptStatus,
         prompts::{Audience, NewPrompt},
@@ -14,6 +16,8 @@ use crate::{
 };
 
 const WITHHELD: &str = "[held-out text withheld]";
+/// More than a streak and its baseline.
+const RUNS_FOR_A_VEIL: usize = 12;
 
 impl Agent {
     /// Its versions have their notes and no text.
@@ -60,7 +64,8 @@ impl Agent {
         which: Option<&str>,
         criterion: Option<&str>,
     ) -> Result<PromptStatus> {
-        self.workbench.prompt_status(app, which, criterion).map(without_text)
+        criterion.map_or(Ok(()), |name| self.check_is_open(app, name.into()))?;
+        self.without_text(self.workbench.prompt_status(app, which, criterion)?)
     }
 
     pub fn request_promotion(
@@ -70,7 +75,35 @@ impl Agent {
         criterion: &str,
         note: &str,
     ) -> Result<PromptStatus> {
-        self.workbench.request_promotion(app, which, criterion, note, &self.name).map(without_text)
+        self.check_is_open(app, criterion.into())?;
+        self.without_text(self.workbench.request_promotion(app, which, criterion, note, &self.name)?)
+    }
+
+    fn check_is_open(&self, app: &str, criterion: Name) -> Result<()> {
+        let runs = self.newest_runs(app, RUNS_FOR_A_VEIL)?;
+        let runs = runs.iter().map(Arc::as_ref).collect_vec();
+        let veil = self.veil(app, &runs)?;
+        if veil.open.has(criterion) { Ok(()) } else { veil.check(criterion, &runs) }
+    }
+
+    fn without_text(&self, mut status: PromptStatus) -> Result<PromptStatus> {
+        let evidence = &mut status.evidence;
+        let ids = evidence.runs.iter().map(|trial| &trial.run_id).chain(&evidence.baseline_run_id);
+        let runs: Vec<_> = ids.map(|id| self.workbench.load(id)).try_collect()?;
+        let veil = self.veil(&evidence.app, &runs.iter().map(Arc::as_ref).collect_vec())?;
+        evidence.criterion = evidence.criterion.map(|name| veil.name(name));
+        evidence.criteria.iter_mut().for_each(|change| change.criterion = veil.name(change.criterion));
+        let unclean = status.blockers.iter_mut().filter_map(|blocker| match blocker {
+            Blocker::RunNotClean(trial) => Some(trial),
+            _ => None,
+        });
+        for trial in evidence.runs.iter_mut().chain(unclean) {
+            trial.reasons = trial.reasons.drain(..).filter_map(|reason| veil.reason(reason)).collect();
+        }
+        for prompt in std::iter::once(&mut status.version).chain(&mut status.production) {
+            (prompt.text, prompt.note) = Default::default();
+        }
+        Ok(status)
     }
 
     fn withhold(&self, app: &str, texts: Vec<&mut String>) -> Result<()> {
@@ -88,11 +121,4 @@ impl Agent {
         }
         Ok(())
     }
-}
-
-fn without_text(mut status: PromptStatus) -> PromptStatus {
-    for prompt in std::iter::once(&mut status.version).chain(&mut status.production) {
-        (prompt.text, prompt.note) = Default::default();
-    }
-    status
 }

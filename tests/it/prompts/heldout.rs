@@ -48,9 +48,9 @@ fn reports_failures_and_comparisons_count_them_and_show_no_text() {
         let failures =
             agent.call("get_failures", json!({ "run": run, "criterion": "schedule", "limit": 200 }));
         assert_has(&failures, json!({ "total": shown, "withheld": 40 - shown }));
-        assert_has(
-            &agent.call("get_failures", json!({ "run": run, "criterion": "own" })),
-            json!({ "items": [], "withheld": 8 }),
+        assert_says(
+            &agent.refusal("get_failures", json!({ "run": run, "criterion": "own" })),
+            &["no criterion"],
         );
     }
     let second = agent
@@ -144,9 +144,76 @@ fn an_error_that_could_quote_one_is_withheld() {
     let project = vetting();
     let case = json!({ "case_id": "call-40", "input": "?", "split": "heldout", "checks": [{ "type": "judge", "name": SECRET }] });
     project.write_jsonl("more.jsonl", [case]);
-    project.json(&["import", "more.jsonl", "--kind", "cases"]);
+    project.json(&["golden", "add", "more.jsonl"]);
     assert_says(&project.error(&["run"]), &[SECRET]);
     let mut agent = Client::stateless(&project, &[]);
     assert_says(&agent.refusal("start_run", json!({ "version": "v1" })), &["A person can see it"]);
+    assert_discreet(&agent);
+}
+
+/// One held-out case expects a key of its own, under a hard check, and so fails every run.
+fn with_a_telling_key() -> Project {
+    let project = vetting();
+    let case = json!({ "case_id": "call-40", "input": "?", "split": "heldout", "expected": { SECRET: "GOOD" },
+        "checks": [{ "type": "fields", "hard": true }] });
+    project.write_jsonl("more.jsonl", [case]);
+    project.json(&["golden", "add", "more.jsonl"]);
+    assert_says(&run(&project, &["--prompt", "production"]).to_string(), &[SECRET]);
+    project
+}
+
+#[test]
+fn no_tool_names_a_criterion_after_one_of_their_keys() {
+    let project = with_a_telling_key();
+    let mut agent = Client::stateless(&project, &[]);
+    let criteria = agent.call("get_report", json!({ "run": "latest" }))["criteria"]["items"].clone();
+    let names = json!([{ "criterion": "[withheld]", "total": 1 }, { "criterion": "transport" }, { "criterion": "pay" }]);
+    assert_has(&criteria, names);
+    agent.call("push_prompt", json!({ "text": GOOD, "note": "" }));
+    assert_has(&agent.run("v2")["result"], json!({ "gate": "fail", "reasons": ["hard_check"] }));
+    agent.call("compare_runs", json!({ "run": "latest" }));
+    agent.call("get_promotion_status", json!({}));
+    agent.refusal("request_promotion", json!({ "version": "v2", "criterion": "transport", "note": "" }));
+    for table in ["criteria", "scores"] {
+        let sql = format!("SELECT DISTINCT criterion FROM {table} ORDER BY 1");
+        assert_eq!(
+            agent.call("sql", json!({ "sql": sql }))["rows"],
+            json!([["[withheld]"], ["pay"], ["transport"]])
+        );
+    }
+    let guesses = |agent: &mut Client, criterion: &str| {
+        let call = json!({ "run": "latest", "version": "v2", "criterion": criterion, "note": "" });
+        ["get_failures", "get_promotion_status", "request_promotion"]
+            .map(|tool| agent.refusal(tool, call.clone()).replace(criterion, "GUESS"))
+    };
+    let wrong = guesses(&mut agent, "timbuktu");
+    assert_discreet(&agent);
+    assert_eq!(guesses(&mut agent, SECRET), wrong);
+}
+
+#[test]
+fn improve_never_tells_its_model_one_of_their_keys() {
+    let project = with_a_telling_key();
+    let replies = [GOOD, STRICT].map(|prompt| json!({ "prompt": prompt, "note": "" }).to_string());
+    project.write("replies.json", json!(replies).to_string());
+    project.text(&["improve", "--criterion", "transport", "--max-rounds", "2"]);
+    let asked = std::fs::read_to_string(project.path("asked.jsonl")).unwrap();
+    assert!(asked.contains("gate_failed") && !asked.contains(SECRET), "{asked}");
+}
+
+#[test]
+fn a_tune_case_whose_answer_repeats_one_is_withheld_too() {
+    let project = vetting();
+    let result = |number: usize, output: String| {
+        json!({ "run_id": "echo", "app": "vetting", "case_id": format!("call-{number:02}"), "output": output,
+            "scores": [{ "criterion": "transport", "verdict": "FAIL" }] })
+    };
+    project.import([result(1, format!("Someone else said: {}", said(5))), result(2, "No.".into())]);
+    let mut agent = Client::stateless(&project, &[]);
+    let failures = agent.call("get_failures", json!({ "run": "echo", "criterion": "transport" }));
+    assert_has(&failures, json!({ "items": [{ "case_id": "call-02" }], "withheld": 1 }));
+    let outputs =
+        agent.call("sql", json!({ "sql": "SELECT output FROM results ORDER BY case_id", "runs": ["echo"] }));
+    assert_eq!(outputs["rows"], json!([[null], ["No."]]));
     assert_discreet(&agent);
 }

@@ -44,7 +44,8 @@ fn an_agent_drives_the_loop_up_to_a_request_that_a_person_approves() {
     );
     assert_eq!(labelled(&project, "production"), "v1");
 
-    project.json(&["prompt", "promote", "--yes"]);
+    assert_says(&project.error(&["prompt", "promote", "--yes"]), &["--yes does not approve it"]);
+    crate::tui::open(&project, 80, 24).press("P").press("a y");
     assert_eq!(project.text(&["prompt", "show", "production"]), GOOD);
     assert_has(
         &agent.call("list_apps", json!({})),

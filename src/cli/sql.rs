@@ -7,7 +7,7 @@ use clap::Subcommand;
 use super::{Context, Exit, args::Reading, print};
 use crate::{
     Result,
-    export::{self, Content, objects},
+    export::{self, Content, Format, objects},
     model::Table,
     present::{Document, Layout, numbers::count},
     workbench::sql::SavedQuery,
@@ -40,6 +40,14 @@ impl Command {
         context.workbench.damage().iter().for_each(|damage| print::note(&damage.to_string()));
         if context.is_exporting() {
             return context.export(|to, progress| {
+                if let (Some(Format::Parquet), Some(path)) = (to.format(), to.path()) {
+                    let read = |each: &mut dyn FnMut(_) -> Result<()>| {
+                        context
+                            .workbench
+                            .sql_in_batches(&sql, progress, |batch| each(batch).map(ControlFlow::Continue))
+                    };
+                    return to.write_batches(path, read, progress);
+                }
                 let read =
                     |each: &mut dyn FnMut(Table) -> _| context.workbench.sql_in_parts(&sql, progress, each);
                 export::streamed(None, read, |tab| {

@@ -5,6 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use arrow::array::RecordBatch;
 use atomic_write_file::AtomicWriteFile;
 use itertools::Itertools;
 
@@ -113,7 +114,10 @@ impl Destination {
         progress.begin("Exporting", content.rows() as u64);
         match &self.place {
             Place::Sheets(spreadsheet) => {
-                Ok(self.wrote(&format!("{} to ", plural(spreadsheet.write(content, progress)?, "tab"))))
+                let (tabs, kept) = spreadsheet.write(content, progress)?;
+                let kept =
+                    kept.iter().map(|title| format!(" A tab that was typed in is kept as \"{title}\"."));
+                Ok(self.wrote(&format!("{} to ", plural(tabs, "tab"))) + &kept.collect::<String>())
             }
             Place::File(path, format) => self.replace(path, progress, |file| {
                 self.fill(file, *format, content, progress).map_err(|failure| match failure {
@@ -122,6 +126,19 @@ impl Destination {
                 })
             }),
         }
+    }
+
+    /// As [`Self::write`], for a query that goes to the Parquet file at `path` with its own types.
+    pub fn write_batches(
+        &self,
+        path: &Path,
+        read: impl FnOnce(&mut dyn FnMut(RecordBatch) -> Result<()>) -> Result<()>,
+        progress: &Progress,
+    ) -> Result<String> {
+        self.replace(path, progress, |file| {
+            let rows = parquet::write_batches(file, read, |cause| Error::io("write", path, &cause))?;
+            Ok(format!("{} to ", plural(rows, "row")))
+        })
     }
 
     /// `fill` gives the words that go before the file's name.

@@ -1,4 +1,5 @@
-//! Parquet. A column's type is settled by all of its cells, so the rows wait on disk until it is.
+//! Parquet. A query's columns keep their types. A table's are settled by all of their cells, so its
+//! rows wait on disk until they are.
 
 use std::{io, str::FromStr, sync::Arc};
 
@@ -6,7 +7,7 @@ use arrow::{
     array::{
         ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, StringArray, TimestampMicrosecondArray,
     },
-    datatypes::{Field, Schema},
+    datatypes::{DataType, Field, Schema, SchemaRef},
 };
 use itertools::Itertools;
 use parquet::{
@@ -22,8 +23,9 @@ use super::{
     text::exact,
 };
 use crate::{
-    Progress,
+    Progress, Result,
     model::{Cell, Time},
+    store::sql::cells,
 };
 
 const BATCH_BYTES: usize = 2 << 20;
@@ -86,9 +88,7 @@ pub(super) fn write(out: Out, mut tab: Tab, progress: &Progress) -> Written<usiz
         |rows: &[Row]| kinds.iter().enumerate().map(|(column, kind)| kind.array(rows, column)).collect_vec();
     let field = |(name, array): (&String, ArrayRef)| Field::new(name, array.data_type().clone(), true);
     let schema = Arc::new(Schema::new(tab.head.columns.iter().zip(arrays(&[])).map(field).collect_vec()));
-    let properties =
-        WriterProperties::builder().set_compression(Compression::ZSTD(ZstdLevel::default())).build();
-    let mut writer = ArrowWriter::try_new(out, schema.clone(), Some(properties)).map_err(io::Error::other)?;
+    let mut writer = writer(out, schema.clone())?;
 
     let (total, mut rows, mut bytes) = (spool.count, Vec::new(), 0);
     for (index, line) in spool.lines()?.enumerate() {
@@ -98,13 +98,68 @@ pub(super) fn write(out: Out, mut tab: Tab, progress: &Progress) -> Written<usiz
         if bytes >= BATCH_BYTES || index + 1 == total {
             progress.check()?;
             let batch = RecordBatch::try_new(schema.clone(), arrays(&rows)).map_err(io::Error::other)?;
-            writer.write(&batch).map_err(io::Error::other)?;
-            if writer.in_progress_size() >= ROW_GROUP_BYTES {
-                writer.flush().map_err(io::Error::other)?;
-            }
+            append(&mut writer, &batch)?;
             (rows, bytes) = (Vec::new(), 0);
         }
     }
     writer.close().map_err(io::Error::other)?;
     Ok(total)
+}
+
+fn writer(out: Out, schema: SchemaRef) -> io::Result<ArrowWriter<Out>> {
+    let properties =
+        WriterProperties::builder().set_compression(Compression::ZSTD(ZstdLevel::default())).build();
+    ArrowWriter::try_new(out, schema, Some(properties)).map_err(io::Error::other)
+}
+
+fn append(writer: &mut ArrowWriter<Out>, batch: &RecordBatch) -> io::Result<()> {
+    writer.write(batch).map_err(io::Error::other)?;
+    if writer.in_progress_size() >= ROW_GROUP_BYTES {
+        writer.flush().map_err(io::Error::other)?;
+    }
+    Ok(())
+}
+
+/// `read` hands over a query's batches, at least one. Gives the number of rows.
+pub(super) fn write_batches(
+    out: Out,
+    read: impl FnOnce(&mut dyn FnMut(RecordBatch) -> Result<()>) -> Result<()>,
+    failed: impl Fn(io::Error) -> crate::Error,
+) -> Result<usize> {
+    let (mut out, mut open, mut rows) = (Some(out), None, 0);
+    read(&mut |batch| {
+        let batch = storable(&batch).map_err(&failed)?;
+        if let Some(out) = out.take() {
+            open = Some(writer(out, batch.schema()).map_err(&failed)?);
+        }
+        rows += batch.num_rows();
+        open.iter_mut().try_for_each(|writer| append(writer, &batch)).map_err(&failed)
+    })?;
+    open.map(ArrowWriter::close).transpose().map_err(|cause| failed(io::Error::other(cause)))?;
+    Ok(rows)
+}
+
+/// With no two names alike, and with text for what Parquet has no type for.
+fn storable(batch: &RecordBatch) -> io::Result<RecordBatch> {
+    let column = |(name, array): (String, &ArrayRef)| {
+        if has_a_type(array.data_type()) {
+            return (name, array.clone(), true);
+        }
+        let cells = cells::of_column(array);
+        let texts = cells.iter().map(|cell| (*cell != Cell::Empty).then(|| exact(cell)));
+        (name, Arc::new(StringArray::from_iter(texts)) as ArrayRef, true)
+    };
+    let columns = cells::column_names(batch).into_iter().zip(batch.columns()).map(column);
+    RecordBatch::try_from_iter_with_nullable(columns).map_err(io::Error::other)
+}
+
+fn has_a_type(kind: &DataType) -> bool {
+    match kind {
+        DataType::Union(..) | DataType::Interval(_) => false,
+        DataType::List(item) | DataType::FixedSizeList(item, _) | DataType::Map(item, _) => {
+            has_a_type(item.data_type())
+        }
+        DataType::Struct(members) => members.iter().all(|member| has_a_type(member.data_type())),
+        _ => true,
+    }
 }

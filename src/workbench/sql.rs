@@ -7,6 +7,7 @@ use std::{
     path::PathBuf,
 };
 
+use arrow::array::RecordBatch;
 use itertools::Itertools;
 
 use super::Workbench;
@@ -14,7 +15,7 @@ use crate::{
     Error, Progress, Result,
     error::OrCannot,
     model::{Cell, Table},
-    store::sql::library,
+    store::sql::{cells, library},
 };
 
 const HISTORY_LENGTH: usize = 200;
@@ -48,11 +49,24 @@ impl Workbench {
         &self,
         sql: &str,
         progress: &Progress,
-        each: impl FnMut(Table) -> Result<ControlFlow<()>>,
+        mut each: impl FnMut(Table) -> Result<ControlFlow<()>>,
+    ) -> Result<()> {
+        self.sql_in_batches(sql, progress, |batch| each(cells::table(&batch)))
+    }
+
+    /// As [`Self::sql_in_parts`], with each column's own type.
+    pub fn sql_in_batches(
+        &self,
+        sql: &str,
+        progress: &Progress,
+        each: impl FnMut(RecordBatch) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
         progress.begin("Querying", 0);
+        if sql.to_lowercase().contains("golden_cases") {
+            self.apps()?.iter().try_for_each(|app| self.snapshot_with_golden_set(app).map(drop))?;
+        }
         let calibrations = || Ok(serde_json::json!(self.calibrations(None)?).to_string());
-        self.store.snapshot()?.user_query(sql, calibrations, progress, each)
+        self.store.snapshot()?.user_batches(sql, calibrations, progress, each)
     }
 
     /// The first `limit` rows.

@@ -2,6 +2,7 @@
 
 use std::{env, fs, path::PathBuf, time::Duration};
 
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{Method, StatusCode, header::CONTENT_TYPE};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -44,6 +45,7 @@ pub struct Described {
 pub struct Sheet {
     pub properties: Properties,
     pub conditional_formats: Vec<Value>,
+    pub developer_metadata: Vec<Value>,
 }
 
 #[derive(Deserialize, Default)]
@@ -59,6 +61,12 @@ pub struct Properties {
 pub struct Grid {
     pub row_count: usize,
     pub column_count: usize,
+}
+
+#[derive(Deserialize)]
+struct Values {
+    #[serde(default)]
+    values: Vec<Vec<Value>>,
 }
 
 impl Credentials {
@@ -108,8 +116,19 @@ impl Client {
     }
 
     pub fn describe(&self, progress: &Progress) -> Result<Described> {
-        let fields = "?fields=properties.title,sheets(properties,conditionalFormats)";
+        let fields = "?fields=properties.title,sheets(properties,conditionalFormats,developerMetadata)";
         self.service.json(&self.call(Method::GET, fields, None, progress)?)
+    }
+
+    /// A tab's rows, as the values that they hold and not as they are shown.
+    pub fn read_values(&self, title: &str, progress: &Progress) -> Result<Vec<Vec<Value>>> {
+        let range = format!("'{title}'");
+        let path = format!(
+            "/values/{}?valueRenderOption=UNFORMATTED_VALUE",
+            utf8_percent_encode(&range, NON_ALPHANUMERIC)
+        );
+        let read: Values = self.service.json(&self.call(Method::GET, &path, None, progress)?)?;
+        Ok(read.values)
     }
 
     /// All of the requests take effect, or none.

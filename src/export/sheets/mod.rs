@@ -1,8 +1,9 @@
 //! Google Sheets. A tab is ours when its id is the one that its title and the export's subject give,
-//! so nothing needs remembering, and a tab that someone renames or copies becomes theirs.
+//! so a tab that someone renames, copies or types in becomes theirs.
 
 mod account;
 mod client;
+mod edits;
 mod page;
 
 use std::collections::HashSet;
@@ -49,24 +50,27 @@ impl Spreadsheet {
         Ok(Self(client))
     }
 
-    /// Gives the number of tabs. Nothing is touched until all the rows are at hand and known to fit.
-    pub fn write(&self, content: Content, progress: &Progress) -> Result<usize> {
+    /// Gives the number of tabs, and the new titles of those that were kept for their edits. Nothing
+    /// is touched until all the rows are at hand and known to fit.
+    pub fn write(&self, content: Content, progress: &Progress) -> Result<(usize, Vec<String>)> {
         let subject = content.subject.clone();
         let pages = Page::all_of(content, progress)?;
-        let sheets = self.0.describe(progress)?.sheets;
+        let mut sheets = self.0.describe(progress)?.sheets;
         let is_ours =
-            |sheet: &&Sheet| ids(&subject, &sheet.properties.title).contains(&sheet.properties.sheet_id);
-        let (ours, theirs): (Vec<_>, Vec<_>) = sheets.iter().partition(is_ours);
+            |sheet: &Sheet| ids(&subject, &sheet.properties.title).contains(&sheet.properties.sheet_id);
+        let kept = edits::set_aside(&self.0, &mut sheets, is_ours, progress)?;
+        let (ours, theirs): (Vec<_>, Vec<_>) = sheets.iter().partition(|sheet| is_ours(sheet));
         let cells_of = |sheet: &&Sheet| {
             sheet.properties.grid_properties.row_count * sheet.properties.grid_properties.column_count
         };
         check_size(theirs.iter().map(cells_of).chain(pages.iter().map(Page::cells)).sum())?;
 
         let placed = place(pages, &subject, &ours, &theirs)?;
-        self.0.update(preparations(&placed, &ours), progress)?;
+        let rename = |(id, title): &(u32, String)| json!({ "updateSheetProperties": { "properties": { "sheetId": id, "title": title }, "fields": "title" } });
+        self.0.update(kept.iter().map(rename).chain(preparations(&placed, &ours)).collect(), progress)?;
         let tabs = placed.len();
         self.fill(placed, progress)?;
-        Ok(tabs)
+        Ok((tabs, kept.into_iter().map(|(_, title)| title).collect()))
     }
 
     /// Fixed ranges, so that a request that is sent twice does no harm. Headers go last.
@@ -175,6 +179,7 @@ fn preparations(placed: &[Placed], ours: &[&Sheet]) -> Vec<Value> {
             "fields": "userEnteredValue",
         } }));
         requests.extend(page.formatting(*id));
+        requests.extend(page.tally.record(*id, *old));
     }
     // After the others, since a spreadsheet may never be without a tab.
     let stale = ours

@@ -5,7 +5,7 @@ use std::ops::Range;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::check_size;
+use super::{check_size, edits::Tally};
 use crate::{
     Error, Progress, Result,
     export::{
@@ -31,6 +31,7 @@ pub struct Page {
     /// JSON, as is each of `rows`.
     pub first_row: String,
     pub rows: Spool,
+    pub tally: Tally,
     /// Those above the table, in the summary.
     lines: Vec<Line>,
     columns: Vec<Column>,
@@ -63,6 +64,7 @@ impl Page {
             title: title.into(),
             first_row,
             rows,
+            tally: Tally::default(),
             lines,
             columns: columns.collect(),
             has_long_text: false,
@@ -106,6 +108,7 @@ impl Page {
                 Entry::Number(number, _) => number.into(),
             });
         }
+        values.iter().for_each(|value| self.tally.add(value));
         let json = Value::Array(values).to_string();
         if self.first_row.is_empty() {
             self.first_row = json;

@@ -9,7 +9,8 @@ use arrow::{
     util::display::array_value_to_string,
 };
 use duckdb::core::{LogicalTypeHandle, LogicalTypeId};
-use serde_json::{Map, Value};
+use itertools::Itertools;
+use serde_json::Value;
 
 use crate::{
     Result,
@@ -22,7 +23,7 @@ const FLOAT_DIGITS: usize = 15;
 pub fn table(batch: &RecordBatch) -> Table {
     let mut rows = vec![Vec::new(); batch.num_rows()];
     for column in batch.columns() {
-        rows.iter_mut().zip(cells(column)).for_each(|(row, cell)| row.push(cell));
+        rows.iter_mut().zip(of_column(column)).for_each(|(row, cell)| row.push(cell));
     }
     Table { title: "Query".into(), columns: column_names(batch), rows }
 }
@@ -76,7 +77,7 @@ fn holding(field: &FieldRef, array: &ArrayRef) -> FieldRef {
     Arc::new(field.as_ref().clone().with_data_type(array.data_type().clone()))
 }
 
-fn cells(array: &dyn Array) -> Vec<Cell> {
+pub fn of_column(array: &dyn Array) -> Vec<Cell> {
     let text = |row| array_value_to_string(array, row).unwrap_or_else(|_| format!("({})", array.data_type()));
     let each =
         |cell: &dyn Fn(usize) -> Cell| {
@@ -91,7 +92,6 @@ fn cells(array: &dyn Array) -> Vec<Cell> {
                 })
                 .collect()
         };
-    let json = |value: Value| Cell::Json(value.to_string());
     match array.data_type() {
         DataType::Boolean => each(&|row| Cell::Bool(array.as_boolean().value(row))),
         kind if (kind.is_integer()
@@ -124,24 +124,30 @@ fn cells(array: &dyn Array) -> Vec<Cell> {
         DataType::Timestamp(TimeUnit::Microsecond, _) if let Ok(micros) = cast(array, &DataType::Int64) => {
             each(&|row| Cell::Time(Time::from_micros(micros.as_primitive::<Int64Type>().value(row))))
         }
-        DataType::List(_) => each(&|row| json(values(&array.as_list::<i32>().value(row)).collect())),
-        DataType::FixedSizeList(..) => {
-            each(&|row| json(values(&array.as_fixed_size_list().value(row)).collect()))
-        }
+        DataType::List(_) => each(&|row| list(&array.as_list::<i32>().value(row))),
+        DataType::FixedSizeList(..) => each(&|row| list(&array.as_fixed_size_list().value(row))),
         DataType::Struct(fields) => each(&|row| {
             let members = array.as_struct().columns().iter().flat_map(|column| values(&column.slice(row, 1)));
-            json(fields.iter().map(|field| field.name().clone()).zip(members).collect::<Map<_, _>>().into())
+            object(fields.iter().map(|field| field.name().clone()).zip(members))
         }),
         DataType::Map(..) => each(&|row| {
             let entries = array.as_map().value(row);
-            let keys =
-                values(entries.column(0)).map(|key| key.as_str().map_or_else(|| key.to_string(), Into::into));
-            json(keys.zip(values(entries.column(1))).collect::<Map<_, _>>().into())
+            let keys = values(entries.column(0)).map(|key| serde_json::from_str(&key).unwrap_or(key));
+            object(keys.zip(values(entries.column(1))))
         }),
         _ => each(&|row| Cell::Text(text(row))),
     }
 }
 
-fn values(array: &dyn Array) -> impl Iterator<Item = Value> + use<> {
-    cells(array).into_iter().map(|cell| serde_json::to_value(cell).unwrap_or_default())
+/// As JSON text, in which a long number keeps its digits.
+fn values(array: &dyn Array) -> impl Iterator<Item = String> + use<> {
+    of_column(array).into_iter().map(|cell| serde_json::to_string(&cell).unwrap_or_default())
+}
+
+fn list(items: &dyn Array) -> Cell {
+    Cell::Json(format!("[{}]", values(items).join(",")))
+}
+
+fn object(members: impl Iterator<Item = (String, String)>) -> Cell {
+    Cell::Json(format!("{{{}}}", members.map(|(key, json)| format!("{}:{json}", Value::from(key))).join(",")))
 }

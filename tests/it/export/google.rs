@@ -23,6 +23,7 @@ pub struct Tab {
     pub size: [u64; 2],
     pub frozen_rows: u64,
     pub rules: usize,
+    pub metadata: Vec<Value>,
     pub cells: BTreeMap<[u64; 2], Value>,
 }
 
@@ -55,6 +56,17 @@ impl Tab {
         let cell = |at| self.cells.get(&at).cloned().unwrap_or_default();
         let last = self.cells.keys().last().map_or(0, |at| at[0]);
         (0..=last).map(|row| (0..self.size[1]).map(|column| cell([row, column])).collect()).collect()
+    }
+
+    /// As Google gives them: an empty cell is "", whole numbers have no point, and by default all is text.
+    fn values(&self, is_raw: bool) -> Value {
+        let given = |cell: &Value| match cell {
+            Value::Null => json!(""),
+            Value::Number(number) if is_raw => number.as_f64().unwrap().to_string().parse().unwrap(),
+            _ if is_raw || cell.is_string() => cell.clone(),
+            _ => cell.to_string().into(),
+        };
+        json!({ "values": self.rows().iter().map(|row| row.iter().map(given).collect::<Value>()).collect::<Value>() })
     }
 
     fn resize(&mut self, grid: &Value) -> Checked {
@@ -121,6 +133,22 @@ fn apply(tabs: &mut Vec<Tab>, request: &Value) -> Checked {
             tabs.retain(|tab| tab.id != id);
             require(!tabs.is_empty(), "You can't remove all the sheets in a document.")
         }
+        "updateSheetProperties" if body["fields"] == "title" => {
+            let title = properties["title"].as_str().unwrap();
+            require(tabs.iter().all(|tab| tab.title != title), "A sheet with that name already exists")?;
+            by_id(tabs, properties).map(|tab| tab.title = title.into())
+        }
+        "createDeveloperMetadata" => {
+            let note = &body["developerMetadata"];
+            require(note["metadataKey"].is_string() && note["visibility"].is_string(), "Invalid metadata")?;
+            by_id(tabs, &note["location"]).map(|tab| tab.metadata.push(note.clone()))
+        }
+        "deleteDeveloperMetadata" => {
+            let lookup = &body["dataFilter"]["developerMetadataLookup"];
+            let tab = by_id(tabs, &lookup["metadataLocation"])?;
+            tab.metadata.retain(|note| note["metadataKey"] != lookup["metadataKey"]);
+            Ok(())
+        }
         "updateSheetProperties" => by_id(tabs, properties)?.resize(&properties["gridProperties"]),
         "updateCells" if range.is_object() => by_id(tabs, range).map(|tab| tab.cells.clear()),
         "updateCells" => by_id(tabs, &body["start"])?
@@ -183,6 +211,12 @@ impl State {
         let (mut tabs, body) = (self.tabs.clone(), request.body_json::<Value>().unwrap_or_default());
         match (request.method.as_str(), path.strip_prefix("/v4/spreadsheets/1aB-c_D")) {
             ("GET", Some("")) => return Ok(self.describe()),
+            ("GET", Some(rest)) if let Some(range) = rest.strip_prefix("/values/") => {
+                let range = percent_encoding::percent_decode_str(range).decode_utf8_lossy();
+                let tab = tabs.iter().find(|tab| format!("'{}'", tab.title) == range);
+                let is_raw = request.url.query() == Some("valueRenderOption=UNFORMATTED_VALUE");
+                return tab.map(|tab| tab.values(is_raw)).ok_or((400, "Unable to parse range".into()));
+            }
             ("POST", Some(_)) if self.is_read_only => {
                 return Err((403, "The caller does not have permission".into()));
             }
@@ -207,6 +241,9 @@ impl State {
             // Google leaves out what is zero or empty.
             if tab.id > 0 {
                 sheet["properties"]["sheetId"] = tab.id.into();
+            }
+            if !tab.metadata.is_empty() {
+                sheet["developerMetadata"] = tab.metadata.clone().into();
             }
             if tab.rules > 0 {
                 sheet["conditionalFormats"] = vec![json!({}); tab.rules].into();

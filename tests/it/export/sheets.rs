@@ -90,6 +90,34 @@ fn exporting_again_replaces_our_tabs_and_leaves_theirs() {
 }
 
 #[test]
+fn a_tab_that_was_typed_in_is_kept_and_one_that_was_sorted_is_refilled() {
+    let project = regression();
+    let google = Google::serving(&project, "");
+    send(&project, &["export", "new"]);
+    let titles = google.titles();
+    for tab in &mut google.state().tabs {
+        match &*tab.title {
+            "Flipped cases" => drop(tab.cells.insert([1, 2], json!("Ask Ann about this one"))),
+            "All cases" => {
+                let swapped =
+                    |[row, column]: [u64; 2]| [if row == 1 || row == 2 { 3 - row } else { row }, column];
+                tab.cells = std::mem::take(&mut tab.cells)
+                    .into_iter()
+                    .map(|(at, cell)| (swapped(at), cell))
+                    .collect();
+            }
+            _ => {}
+        }
+    }
+    let said = try_sending(&project, &["export", "new"]).stderr;
+    assert!(said.contains("Flipped cases (edited)"), "{said}");
+    send(&project, &["export", "new"]);
+    assert_eq!(google.tab("Flipped cases (edited)").cells[&[1, 2]], "Ask Ann about this one");
+    assert_eq!(google.tab("Flipped cases").rows().len(), 31);
+    assert_eq!(google.titles().len(), titles.len() + 1);
+}
+
+#[test]
 fn a_query_does_not_replace_a_report() {
     let project = regression();
     let google = Google::serving(&project, "");

@@ -123,3 +123,42 @@ fn text_cannot_change_its_direction_where_people_read_it() {
     let json: Value = serde_json::from_str(&exported(&project, &["export", "new"], "a.json")).unwrap();
     assert_eq!(json["all_cases"][0]["output"], output);
 }
+
+#[test]
+fn a_query_keeps_its_dates_lists_and_decimals_in_parquet() {
+    let project = Project::new();
+    let query = "SELECT DATE '2026-03-01' AS day, ['a', 'b'] AS tags, 1234567890123456.78 AS amount, {'n': 1} AS nested, \
+                 MAP {'k': 2} AS pairs, 'x'::ENUM('x') AS choice, INTERVAL 2 DAY AS span, union_value(n := 3) AS either, \
+                 NULL AS day, [1, 2]::INT[2] AS two";
+    project.text(&["sql", query, "--to", "a.parquet"]);
+    project.text(&["sql", &format!("{query} WHERE false"), "--to", "empty.parquet"]);
+    let open =
+        |name| ParquetRecordBatchReaderBuilder::try_new(File::open(project.path(name)).unwrap()).unwrap();
+    assert_eq!(open("empty.parquet").schema().fields(), open("a.parquet").schema().fields());
+    let row = open("a.parquet").build().unwrap().next().unwrap().unwrap();
+    let kind = |name| row.column_by_name(name).unwrap().data_type();
+    assert_eq!(
+        [kind("day"), kind("amount"), kind("span")],
+        [&DataType::Date32, &DataType::Decimal128(18, 2), &DataType::Utf8]
+    );
+    assert!(matches!(
+        [kind("tags"), kind("nested"), kind("pairs")],
+        [DataType::List(_), DataType::Struct(_), DataType::Map(..)]
+    ));
+    let text =
+        |name| arrow::util::display::array_value_to_string(row.column_by_name(name).unwrap(), 0).unwrap();
+    assert_eq!(
+        ["day", "tags", "amount", "day_2"].map(text),
+        ["2026-03-01", "[a, b]", "1234567890123456.78", ""]
+    );
+}
+
+#[test]
+fn the_largest_unsigned_numbers_are_not_negative() {
+    let most = u128::MAX;
+    let query = format!(
+        "SELECT n, [n] AS list, {{'n': n}} AS nested, 7::UHUGEINT AS small FROM (SELECT '{most}'::UHUGEINT AS n)"
+    );
+    let rows = delimited(&exported(&Project::new(), &["sql", &query], "a.csv"), b',');
+    assert_eq!(rows[1], [format!("{most}"), format!("[{most}]"), format!("{{\"n\":{most}}}"), "7".into()]);
+}

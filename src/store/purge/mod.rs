@@ -1,6 +1,7 @@
 //! Removes data for good, by writing each segment that holds any of it again without it.
 
 mod purged;
+mod rows;
 mod search;
 #[path = "../../model/stand_in.rs"]
 mod stand_in;
@@ -16,9 +17,9 @@ use std::{
 use arrow::{array::BooleanArray, compute::filter_record_batch};
 pub use purged::{Named, Purged, stand_ins_of};
 use rayon::prelude::*;
+pub(super) use rows::text_column;
 use search::Cut;
 pub use search::Search;
-pub(super) use search::text_column;
 use serde::Serialize;
 pub use stand_in::{hash_of_id, is_stand_in, stand_in};
 

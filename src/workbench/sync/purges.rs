@@ -61,6 +61,9 @@ impl Round<'_> {
         if !new.is_empty() {
             self.ledger.save()?;
             self.repeat_here(new)?;
+        } else if !receipts.is_empty() {
+            // The sync that repeated them was killed. Any write clears away the files that it replaced.
+            self.workbench.store.write(|_| Ok(()))?;
         }
         receipts.into_iter().try_for_each(|(name, keys)| self.add_receipt(name, &keys))
     }

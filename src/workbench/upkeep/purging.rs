@@ -36,14 +36,17 @@ impl Workbench {
         // What a damaged record hides would stay on disk.
         snapshot.damage().first().map_or(Ok(()), |damage| Err(damage.clone()))?;
         let mut purge = Purge { trace_ids: Vec::new(), ..request.clone() };
-        for id in &request.run_ids {
+        // Naming a run that was purged already finishes a purge that was killed.
+        let earlier = snapshot.purges()?;
+        let is_gone = |id: &String| !snapshot.has_run(id) && earlier.iter().any(|it| it.run_ids.contains(id));
+        for id in request.run_ids.iter().filter(|id| !is_gone(id)) {
             // A purge spares runs that are newer than itself, and a run's clock may be ahead.
             purge.at = purge.at.max(self.time_of_run(&snapshot, id, request.only_app.as_deref())?);
         }
         for id in &request.trace_ids {
             purge.trace_ids.push(stand_in(id));
         }
-        take_over_from_format_1(&mut purge, &snapshot.purges()?);
+        take_over_from_format_1(&mut purge, &earlier);
         purge.trace_ids = purge.trace_ids.into_iter().unique().collect();
         self.add_cases_of_files(&mut purge);
         let mut plan = self.reach(&snapshot, vec![purge], progress)?;
@@ -85,7 +88,7 @@ impl Workbench {
     /// The record is written last, so that a purge which is killed can be run again.
     fn carry_out(&self, plan: PurgePlan, _turn: &SyncLock, progress: &Progress) -> Result<Removal> {
         let PurgePlan { mut purges, mut search, unfinished, golden_apps, removal } = plan;
-        self.settle_unfinished(&Purge { run_ids: unfinished, ..Purge::default() })?;
+        unfinished.iter().try_for_each(|id| self.store_stopped_run(id))?;
         self.store.clear_call_cache()?;
         for path in self.store.damaged_files() {
             fs::remove_file(&path).or_cannot("remove", &path)?;

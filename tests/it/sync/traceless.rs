@@ -1,11 +1,11 @@
 //! Nothing of a purged trace is left in any byte that Flipside wrote.
 
-use std::fs;
+use std::{fs, process::Stdio};
 
 use serde_json::{Value, json};
 
 use super::{Team, column, decoded, on_the_remote};
-use crate::support::{Project, assert_has};
+use crate::support::{Project, assert_has, wait_until};
 
 const APP: &str = r#"
 import json, sys
@@ -106,4 +106,29 @@ fn a_purged_case_leaves_the_repositorys_golden_file_and_an_old_branch_does_not_b
     fs::write(&file, old_branch).unwrap();
     assert_eq!(project.json(&["run"])["cases"], 1);
     assert!(!decoded(project.files(".flipside")).contains("hush"));
+}
+
+#[test]
+fn a_purged_trace_leaves_the_journal_of_a_run_that_was_killed() {
+    let project = project();
+    let never_answers_one = r#"
+import json, os, sys, time
+text = json.load(sys.stdin)["input"]
+while text == "open-input" and os.path.exists("hold"):
+    time.sleep(0.05)
+print(json.dumps({"output": "late " + text}))
+"#;
+    project.write("app.py", never_answers_one);
+    let hold = project.write("hold", "");
+    let mut run = project.command(&["run"]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let has_answer = |file| fs::read_to_string(file).is_ok_and(|text| text.contains("late hush-input"));
+    wait_until("one answer is in the journal", || {
+        project.files(".flipside/journal").into_iter().any(has_answer)
+    });
+    assert!(project.error(&["purge", "--trace", "hush-trace", "--yes"]).contains("running"));
+    run.kill().and_then(|()| run.wait()).unwrap();
+    fs::remove_file(hold).unwrap();
+
+    assert_has(&project.json(&["purge", "--trace", "hush-trace", "--yes"]), json!({ "texts": 3 }));
+    assert!(!decoded(project.files("")).contains("hush"));
 }

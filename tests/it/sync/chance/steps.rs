@@ -72,9 +72,7 @@ impl World {
         if self.random.u32(..3) == 0 {
             self.kill(machine, args);
         }
-        println!("{machine}: {}", args.join(" "));
-        let output = self.machines[machine].run(args);
-        assert!(output.code == 0 || output.stderr.contains("there is no run"), "{}", output.stderr);
+        self.run(machine, args);
     }
 
     pub fn sync(&mut self, machine: usize) {

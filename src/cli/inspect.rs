@@ -113,7 +113,7 @@ fn runs(context: &Context, limit: usize) -> Result<Exit> {
             count(list.total)
         ));
     }
-    context.workbench.damage().iter().chain(&list.damage).for_each(|damage| print::note(&damage.to_string()));
+    list.damage.iter().for_each(|damage| print::note(&damage.to_string()));
     Ok(Exit::Success)
 }
 

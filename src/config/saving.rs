@@ -2,10 +2,9 @@
 
 use std::{fs, io::Write, path::Path};
 
-use atomic_write_file::AtomicWriteFile;
 use toml::{Table, Value};
 
-use crate::{Error, Result, error::OrCannot, import::SavedMapping};
+use crate::{Error, Result, error::OrCannot, import::SavedMapping, store::disk::WholeFile};
 
 /// Takes an app's `reading` table out of a parsed file, with the tables that this leaves empty.
 fn take_reading(file: &mut Table, app: &str) -> Option<Value> {
@@ -45,7 +44,6 @@ pub fn save_mapping(path: &Path, app: &str, mapping: &SavedMapping) -> Result<()
     if take_reading(&mut new, app) != Some(reading) || old != new {
         return Err(by_hand());
     }
-    let mut file =
-        AtomicWriteFile::open(path.canonicalize().unwrap_or(path.into())).or_cannot("write", path)?;
+    let mut file = WholeFile::open(path.canonicalize().unwrap_or(path.into())).or_cannot("write", path)?;
     file.write_all(after.trim_start().as_bytes()).and_then(|()| file.commit()).or_cannot("write", path)
 }

@@ -6,16 +6,19 @@ pub mod story;
 
 use std::{fs, path::Path};
 
-use tempfile::TempDir;
-
-use crate::{Result, error::OrCannot, model::Time};
+use crate::{
+    Result,
+    error::OrCannot,
+    model::Time,
+    store::disk::{PrivateFolder, private_folder},
+};
 
 /// The midnight that begins the story's last day, 27 March 2026, as sample-data/ has it.
 const LAST_DAY: Time = Time::from_micros(20_539 * Time::MICROS_PER_DAY);
 
 /// A folder that goes away when this is dropped.
-pub fn scratch() -> Result<TempDir> {
-    TempDir::with_prefix("flipside-demo-").or_cannot("write to", &std::env::temp_dir())
+pub fn scratch() -> Result<PrivateFolder> {
+    private_folder(&std::env::temp_dir())
 }
 
 fn write_file(path: &Path, content: &[u8]) -> Result<()> {

@@ -2,7 +2,8 @@
 
 use std::{
     collections::BTreeSet,
-    fs,
+    fs::{self, File},
+    os::fd::AsRawFd,
     path::{Path, PathBuf},
     sync::{Arc, OnceLock},
 };
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
+    checked::Proof,
     folder::{Folder, damaged},
     runs::RunEntry,
 };
@@ -65,6 +67,14 @@ pub struct DataFile {
     pub layout: Option<u64>,
     #[serde(skip)]
     pub(super) footer: OnceLock<ArrowReaderMetadata>,
+    #[serde(skip)]
+    pub(super) proof: OnceLock<Arc<Proof>>,
+    /// It is read although it fails its checksum or has none, to see what a repair can save.
+    #[serde(skip)]
+    pub(super) is_suspect: bool,
+    /// The open file, once it has no name on disk.
+    #[serde(skip)]
+    pub(super) unnamed: OnceLock<File>,
 }
 
 impl Contents {
@@ -105,6 +115,11 @@ impl Contents {
 
 impl Segment {
     pub fn path(&self, table: &str) -> PathBuf {
+        if let Some(file) =
+            self.files.iter().find(|file| file.table == table).and_then(|file| file.unnamed.get())
+        {
+            return format!("/dev/fd/{}", file.as_raw_fd()).into();
+        }
         self.home.get().map(Folder::data).unwrap_or_default().join(format!("{}.{table}.parquet", self.id))
     }
 
@@ -135,6 +150,16 @@ impl Commit {
         let last = last.and_then(|id| i64::from_str_radix(id.get(..14)?, 16).ok());
         let micros = Time::now().micros().max(last.map_or(0, |last| last + 1));
         format!("{micros:014x}{:08x}", fastrand::u32(..) ^ std::process::id())
+    }
+
+    pub fn is_id(name: &str) -> bool {
+        name.len() == 22 && name.bytes().all(|byte| byte.is_ascii_hexdigit())
+    }
+
+    /// The id of the commit that wrote a segment, if `name` is a segment's id.
+    pub fn of_segment(name: &str) -> Option<&str> {
+        let (id, number) = name.split_once('-')?;
+        (Self::is_id(id) && number.parse::<usize>().is_ok()).then_some(id)
     }
 
     pub fn found_in(self, folder: &Folder) -> Arc<Self> {

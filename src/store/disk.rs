@@ -1,16 +1,21 @@
 //! Making writes last, and keeping temporary copies private.
 
 use std::{
-    fs::{File, Permissions},
-    io,
-    os::unix::fs::PermissionsExt,
-    path::Path,
+    fs::{self, File, Permissions},
+    io::{self, Seek, Write},
+    os::unix::fs::{MetadataExt, PermissionsExt},
+    path::{Path, PathBuf},
+    sync::Once,
+    time::Duration,
 };
 
 use rustix::io::Errno;
-use tempfile::TempDir;
+use tempfile::{NamedTempFile, TempDir};
 
 use crate::{Result, error::OrCannot};
+
+const PRIVATE_PREFIX: &str = "flipside-private-";
+const PRIVATE_MODE: u32 = 0o700;
 
 /// Waits until a file or folder is on disk. On macOS `sync_all` asks for `F_FULLFSYNC`, which network
 /// shares refuse; they get a plain `fsync`.
@@ -22,9 +27,92 @@ pub fn flush(file: &File) -> io::Result<()> {
     }
 }
 
-/// A temporary folder that only this user can enter.
-pub fn private_folder(within: &Path) -> Result<TempDir> {
-    let mut folder = tempfile::Builder::new();
-    folder.prefix("flipside-").permissions(Permissions::from_mode(0o700));
-    folder.tempdir_in(within).or_cannot("write to", within)
+/// A file that appears whole or not at all. Dropped before [`WholeFile::commit`], it changes nothing.
+pub struct WholeFile {
+    draft: NamedTempFile,
+    path: PathBuf,
+}
+
+impl WholeFile {
+    /// A file that it replaces keeps its permissions.
+    pub fn open(path: impl AsRef<Path>) -> io::Result<Self> {
+        let path = std::path::absolute(path)?;
+        let create = |draft: &Path| File::options().read(true).write(true).create_new(true).open(draft);
+        let draft = tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), create)?;
+        if let Ok(replaced) = path.metadata() {
+            draft.as_file().set_permissions(replaced.permissions())?;
+        }
+        Ok(Self { draft, path })
+    }
+
+    pub fn commit(self) -> io::Result<()> {
+        flush(self.draft.as_file())?;
+        self.draft.persist(&self.path)?;
+        flush(&File::open(self.path.parent().unwrap_or(&self.path))?)
+    }
+}
+
+impl Write for WholeFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.draft.as_file().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Seek for WholeFile {
+    fn seek(&mut self, to: io::SeekFrom) -> io::Result<u64> {
+        self.draft.as_file().seek(to)
+    }
+}
+
+/// A temporary folder that only this user can enter. It is locked while it is in use, so the next
+/// process can tell, and clear away, one that a kill left behind.
+#[derive(Debug)]
+pub struct PrivateFolder {
+    folder: TempDir,
+    _lock: File,
+}
+
+impl PrivateFolder {
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
+}
+
+pub fn private_folder(within: &Path) -> Result<PrivateFolder> {
+    static CLEARED: Once = Once::new();
+    CLEARED.call_once(clear_abandoned);
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(PRIVATE_PREFIX).permissions(Permissions::from_mode(PRIVATE_MODE));
+    let folder = builder.tempdir_in(within).or_cannot("write to", within)?;
+    let lock = File::open(folder.path()).or_cannot("read", folder.path())?;
+    // Where folders cannot be locked, none is ever taken for abandoned either.
+    lock.lock().ok();
+    Ok(PrivateFolder { folder, _lock: lock })
+}
+
+fn clear_abandoned() {
+    for entry in fs::read_dir(std::env::temp_dir()).into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(PRIVATE_PREFIX) {
+            remove_if_abandoned(&entry.path()).ok();
+        }
+    }
+}
+
+fn remove_if_abandoned(folder: &Path) -> io::Result<()> {
+    let found = folder.symlink_metadata()?;
+    if !found.is_dir() || found.uid() != rustix::process::geteuid().as_raw() {
+        return Ok(());
+    }
+    // Its maker locks it before putting anything in, so an empty new one may not be locked yet.
+    let is_old = found.modified()?.elapsed().is_ok_and(|age| age > Duration::from_secs(60));
+    if is_old || fs::read_dir(folder)?.next().is_some() {
+        let lock = File::open(folder)?;
+        lock.try_lock()?;
+        fs::remove_dir_all(folder)?;
+    }
+    Ok(())
 }

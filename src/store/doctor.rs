@@ -1,7 +1,7 @@
 //! Verifies every file of a workspace, and rebuilds whatever the others still imply.
 
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     fs,
     path::{Path, PathBuf},
     sync::Arc,
@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{
-    Segment, Store, Transaction, catalog,
+    Scope, Segment, Store, Transaction, catalog,
     commit::{Commit, DataFile, read_sealed, seal},
     folder::{self, Folder},
     online, parquet_read,
@@ -57,12 +57,16 @@ impl Checkup {
 impl Store {
     /// A healthy workspace is only read. Data that cannot be rebuilt is given up only with `set_aside`.
     pub fn doctor(&self, set_aside: bool, progress: &Progress) -> Result<Checkup> {
-        let (folder, snapshot) = (&self.workspace.folder, self.snapshot()?);
-        let catalog = snapshot.workspace.clone();
-        let mut checkup = Checkup::default();
-        if !folder.commits().exists() {
+        let (folder, mut checkup) = (&self.workspace.folder, Checkup::default());
+        if folder.hold_for_reading()?.is_none() {
             return Ok(checkup);
         }
+        // Records come first, since they decide which files should be there.
+        let catalog = self.workspace.current()?;
+        if !catalog.damage.is_empty() || !bad_records(folder, &catalog)?.is_empty() {
+            self.rebuild_records(&mut checkup, set_aside, progress)?;
+        }
+        let (hold, catalog) = (folder.hold_for_reading()?, self.workspace.current()?);
         let files: Vec<_> = catalog
             .live
             .iter()
@@ -74,42 +78,39 @@ impl Store {
         };
         let damaged: Vec<_> = files.par_iter().filter(is_damaged).collect();
         progress.check()?;
-        let has_bad_records =
-            !bad_records(folder)?.is_empty() || !unclaimed_segments(folder, &catalog)?.is_empty();
         let has_bad_checkpoint =
             folder.checkpoint().exists() && read_sealed::<Vec<Commit>>(&folder.checkpoint()).is_err();
         let has_leftovers =
             catalog.commits.values().flat_map(|commit| &commit.adds).count() > catalog.live.len();
-        drop(snapshot);
+        drop(hold);
 
         if has_bad_checkpoint {
             checkup.found(folder.checkpoint(), Remedy::Rebuilt, Vec::new());
         }
-        if has_bad_records {
-            self.rebuild_records(&mut checkup, set_aside, progress)?;
-        }
         for of_segment in damaged.chunk_by(|a, b| a.0.id == b.0.id) {
             let paths: Vec<_> = of_segment.iter().map(|(segment, file)| segment.path(&file.table)).collect();
-            let (remedy, lost) =
-                self.write(|transaction| rebuild_segment(transaction, of_segment[0].0, set_aside, progress))?;
+            let _writer = folder.lock_for_writing()?;
+            let (remedy, lost) = Transaction::run(&self.workspace, |transaction| {
+                rebuild_segment(transaction, of_segment[0].0, set_aside, progress)
+            })?;
             paths.into_iter().for_each(|path| checkup.found(path, remedy, lost.clone()));
         }
         if has_leftovers || !checkup.findings.is_empty() {
             self.finish_removal(progress)?;
         }
-        let live = self.snapshot()?.workspace.live.clone();
+        let live = self.workspace.current()?.live.clone();
         checkup.files = live.iter().map(|segment| segment.files.len()).sum();
         checkup.runs = live.iter().map(|segment| segment.contents.keys().count()).sum();
         Ok(checkup)
     }
 
-    /// A record comes back from the checkpoint's copy, or else from the files that it named.
+    /// A record comes back from its copy, or else from the files that it named.
     fn rebuild_records(&self, checkup: &mut Checkup, set_aside: bool, progress: &Progress) -> Result<()> {
         let folder = &self.workspace.folder;
         let _writer = folder.lock_for_writing()?;
-        let (copies, mut unreadable) = (catalog::read_checkpoint(folder), Vec::new());
-        for id in bad_records(folder)? {
-            match copies.get(&id) {
+        let (catalog, mut unreadable) = (self.workspace.current()?, Vec::new());
+        for id in bad_records(folder, &catalog)? {
+            match catalog.commits.get(&id) {
                 Some(copy) => {
                     folder.publish(&folder.root().join("record.new"), &folder.record(&id), &seal(copy)?)?
                 }
@@ -143,10 +144,12 @@ fn remedy(is_whole: bool, set_aside: bool) -> Remedy {
     }
 }
 
-fn bad_records(folder: &Folder) -> Result<Vec<String>> {
-    let names = folder::list(&folder.commits())?;
-    let ids = names.iter().filter_map(|name| name.strip_suffix(".json"));
-    Ok(ids.filter(|id| catalog::read_record(folder, id).is_err()).map(Into::into).collect())
+/// With those that are gone, for which a copy stands in.
+fn bad_records(folder: &Folder, catalog: &catalog::Catalog) -> Result<BTreeSet<String>> {
+    let ids = catalog::record_ids(folder)?.into_iter().chain(catalog.commits.keys().cloned());
+    let mut ids: BTreeSet<_> = ids.collect();
+    ids.retain(|id| catalog::read_record(folder, id).is_err());
+    Ok(ids)
 }
 
 /// The tables of each segment that is on disk and in no record.
@@ -155,8 +158,9 @@ fn unclaimed_segments(folder: &Folder, catalog: &catalog::Catalog) -> Result<BTr
     let claimed: HashSet<_> = added.chain(catalog.replaced()).collect();
     let mut segments = BTreeMap::<String, Vec<String>>::new();
     for name in folder::list(&folder.data())? {
-        let parts = name.strip_suffix(".parquet").and_then(|stem| stem.split_once('.'));
-        if let Some((id, table)) = parts.filter(|(id, _)| !claimed.contains(id)) {
+        if let Some((_, id, table)) =
+            catalog::data_file_parts(&name).filter(|(_, id, _)| !claimed.contains(id))
+        {
             segments.entry(id.into()).or_default().push(table.into());
         }
     }
@@ -173,7 +177,16 @@ fn adopt(transaction: &mut Transaction, segment: &Arc<Segment>, progress: &Progr
     }
     let (mut readers, before) = (runs::salvage(segment), transaction.before());
     let rows: usize = readers.iter().map(|reader| reader.run.run.attempts().len()).sum();
-    readers.retain(|reader| !before.has_run(reader.run.id()));
+    // The lost record may have replaced a segment, which then counts again although its files are gone.
+    let is_saved = |id: &str| readers.iter().any(|reader| reader.run.id() == id);
+    for stale in before.segments(RUNS, &Scope::default()) {
+        if stale.contents.keys().all(is_saved) && parquet_read::verify_all(stale).is_err() {
+            transaction.replace(stale);
+        }
+    }
+    readers.retain(|reader| {
+        !transaction.all_so_far().any(|live| live.contents.keys().any(|id| id == reader.run.id()))
+    });
     transaction.copy_runs(&readers, progress)?;
     Ok(segment.file(runs::RESULTS).is_ok_and(|file| file.rows == rows))
 }

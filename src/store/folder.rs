@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use super::{disk, notices};
+use super::{disk, notices, sweep};
 use crate::{Error, Result, error::OrCannot};
 
 /// A release that adds a table or a column raises it, since an older one would drop them when it compacts.
@@ -48,12 +48,25 @@ impl Folder {
         self.commits().join(format!("{commit_id}.json"))
     }
 
+    /// While it exists, data files that bear the commit's id are known to be unfinished.
+    pub fn draft(&self, commit_id: &str) -> PathBuf {
+        self.commits().join(format!("{commit_id}.{}", sweep::DRAFT))
+    }
+
     pub fn data(&self) -> PathBuf {
         self.root.join("data")
     }
 
     pub fn checkpoint(&self) -> PathBuf {
         self.root.join("checkpoint.json")
+    }
+
+    pub fn checkpoint_log(&self) -> PathBuf {
+        self.root.join("checkpoint.log")
+    }
+
+    pub fn proofs(&self) -> PathBuf {
+        self.root.join("checked")
     }
 
     fn format(&self) -> PathBuf {
@@ -173,8 +186,12 @@ impl Folder {
 }
 
 /// The names in a folder, without hidden ones such as the `._NAME` that macOS leaves on shares.
+/// A folder that is not there is empty.
 pub fn list(folder: &Path) -> Result<Vec<String>> {
-    let entries = fs::read_dir(folder).or_cannot("read", folder)?;
+    let entries = match fs::read_dir(folder) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        other => other.or_cannot("read", folder)?,
+    };
     let mut names = Vec::new();
     for entry in entries {
         names.push(entry.or_cannot("read", folder)?.file_name().to_string_lossy().into_owned());

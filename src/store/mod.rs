@@ -3,9 +3,11 @@
 
 mod call_cache;
 mod catalog;
+mod checked;
 mod commit;
 mod compact;
 mod conform;
+mod copies;
 pub mod disk;
 mod doctor;
 mod folder;
@@ -29,7 +31,7 @@ mod transaction;
 use std::{
     fs::File,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, OnceLock, PoisonError},
+    sync::{Arc, Mutex, PoisonError},
 };
 
 pub use call_cache::CacheEntry;
@@ -44,15 +46,14 @@ pub use notices::send_notices_to;
 pub use purge::Removal;
 pub use records::{Record, Scope};
 pub use runs::{NewRun, RecordedGate, RunReader, StoredRun, content_digest, facts_digest};
-use tempfile::TempDir;
 pub use transaction::Transaction;
 
-use crate::{Error, Result};
+use crate::{Error, Result, error::OrCannot};
 
 pub struct Store {
     workspace: Shelf,
-    /// Holds result files that are only being looked at. It goes away with the process.
-    scratch: OnceLock<(Shelf, TempDir)>,
+    /// Result files that are only being looked at.
+    scratch: Mutex<Arc<Vec<Arc<Segment>>>>,
 }
 
 /// A folder, and its catalog as last read.
@@ -83,7 +84,7 @@ impl Shelf {
 impl Store {
     /// Touches nothing: a workspace that does not exist is empty until the first write.
     pub fn at(root: PathBuf) -> Self {
-        Self { workspace: Shelf::new(Folder::workspace(root)), scratch: OnceLock::new() }
+        Self { workspace: Shelf::new(Folder::workspace(root)), scratch: Mutex::default() }
     }
 
     pub fn root(&self) -> &Path {
@@ -94,17 +95,24 @@ impl Store {
     pub fn snapshot(&self) -> Result<Snapshot> {
         let hold = self.workspace.folder.hold_for_reading()?;
         let workspace = if hold.is_some() { self.workspace.current()? } else { Arc::default() };
-        let scratch = self.scratch.get().map(|(shelf, _)| shelf.current()).transpose()?;
+        workspace.check_is_whole()?;
+        let scratch = self.scratch.lock().unwrap_or_else(PoisonError::into_inner).clone();
         Ok(Snapshot { workspace, scratch, _hold: hold })
     }
 
     /// Runs `change` as the only writer. All of it is stored, or none of it.
     pub fn write<T>(&self, change: impl FnOnce(&mut Transaction) -> Result<T>) -> Result<T> {
         let writer = self.workspace.folder.lock_for_writing()?;
-        let result = Transaction::run(&self.workspace, change)?;
+        let result = Transaction::run(&self.workspace, |transaction| {
+            transaction.before().workspace.check_is_whole()?;
+            change(transaction)
+        })?;
         // The change is safe by now, and housekeeping that fails is tried again by the next writer.
         let mut faults = compact::compact(&self.workspace);
         faults.extend(sweep::sweep(&self.workspace).err());
+        if copies::log_is_long(&self.workspace.folder) {
+            faults.extend(sweep::write_checkpoint(&self.workspace).err());
+        }
         for fault in faults {
             notices::notify(format!("The change is stored, but tidying the workspace failed: {fault}"));
         }
@@ -112,30 +120,35 @@ impl Store {
         Ok(result)
     }
 
-    /// As [`Store::write`], but what is written is seen by this process alone.
+    /// As [`Store::write`], but what is written is seen by this process alone. Its files are kept
+    /// open and lose their names, so they leave the disk however the process ends.
     pub fn write_scratch<T>(&self, change: impl FnOnce(&mut Transaction) -> Result<T>) -> Result<T> {
-        let (shelf, _) = match self.scratch.get() {
-            Some(scratch) => scratch,
-            None => {
-                let temp = disk::private_folder(&std::env::temp_dir())?;
-                self.scratch.get_or_init(|| (Shelf::new(Folder::scratch(temp.path().into())), temp))
-            }
-        };
+        let temp = disk::private_folder(&std::env::temp_dir())?;
+        let shelf = Shelf::new(Folder::scratch(temp.path().into()));
         let _writer = shelf.folder.lock_for_writing()?;
-        Transaction::run(shelf, change)
+        let result = Transaction::run(&shelf, change)?;
+        let written = shelf.current()?.live.clone();
+        for segment in &written {
+            for file in &segment.files {
+                let path = segment.path(&file.table);
+                file.unnamed.set(File::open(&path).or_cannot("read", &path)?).ok();
+            }
+        }
+        Arc::make_mut(&mut self.scratch.lock().unwrap_or_else(PoisonError::into_inner)).extend(written);
+        Ok(result)
     }
 }
 
 /// The store at one moment.
 pub struct Snapshot {
     workspace: Arc<Catalog>,
-    scratch: Option<Arc<Catalog>>,
+    scratch: Arc<Vec<Arc<Segment>>>,
     _hold: Option<File>,
 }
 
 impl Snapshot {
     fn all_segments(&self) -> impl Iterator<Item = &Arc<Segment>> {
-        self.workspace.live.iter().chain(self.scratch.iter().flat_map(|catalog| &catalog.live))
+        self.workspace.live.iter().chain(self.scratch.iter())
     }
 
     /// The segments of one family that can hold rows within `scope`.
@@ -155,7 +168,7 @@ impl Snapshot {
 
     /// Differs between two snapshots when something was written in between.
     pub fn version(&self) -> u64 {
-        self.workspace.version ^ self.scratch.as_ref().map_or(0, |catalog| catalog.version)
+        self.workspace.version.wrapping_add(self.scratch.len() as u64)
     }
 
     /// Commit records that could not be read, whose data is therefore out of sight.

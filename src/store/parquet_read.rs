@@ -1,10 +1,7 @@
 //! Reads chosen rows and columns of a segment's file, decoding only the pages that hold them.
+//! Every byte is checked first.
 
-use std::{
-    fs::File,
-    io::{BufRead, BufReader},
-    ops::Range,
-};
+use std::{fs::File, ops::Range};
 
 use arrow::{
     array::RecordBatch,
@@ -21,9 +18,10 @@ use parquet::{
     errors::ParquetError,
     file::metadata::PageIndexPolicy,
 };
-use xxhash_rust::xxh3::Xxh3;
 
+pub use super::checked::{verify, verify_all};
 use super::{
+    checked::CheckedFile,
     commit::{DataFile, Segment},
     conform::conform,
     folder::{Folder, damaged},
@@ -63,7 +61,7 @@ pub fn scan(
     mut each: impl FnMut(RecordBatch) -> Result<()>,
 ) -> Result<()> {
     let (path, entry) = (segment.path(table), segment.file(table)?);
-    let file = File::open(&path).map_err(|cause| damaged(&path, cause))?;
+    let file = CheckedFile::open(segment, entry)?;
     let mut reader = decode(segment, table, || {
         let footer = match entry.footer.get() {
             Some(footer) => footer,
@@ -122,29 +120,11 @@ fn select(
 fn decode<T>(segment: &Segment, table: &str, step: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
     let result =
         catching_panic(step).unwrap_or_else(|| Err(ParquetError::General("it cannot be decoded".into())));
-    result.map_err(|cause| damaged(&segment.path(table), cause))
-}
-
-/// Reads the whole file and compares it with the checksum in its commit record.
-pub fn verify(segment: &Segment, file: &DataFile) -> Result<()> {
-    let path = segment.path(&file.table);
-    let mut hash = Xxh3::new();
-    let mut reader =
-        BufReader::with_capacity(1 << 18, File::open(&path).map_err(|cause| damaged(&path, cause))?);
-    loop {
-        let bytes = reader.fill_buf().map_err(|cause| damaged(&path, cause))?;
-        let read = bytes.len();
-        if read == 0 {
-            break;
-        }
-        hash.update(bytes);
-        reader.consume(read);
-    }
-    if hash.digest() == file.checksum { Ok(()) } else { Err(damaged(&path, "its checksum does not match")) }
-}
-
-pub fn verify_all(segment: &Segment) -> Result<()> {
-    segment.files.iter().try_for_each(|file| verify(segment, file))
+    // A checksum that fails says more than the decoder's error does.
+    result.map_err(|cause| {
+        let of_checksum = segment.file(table).ok().and_then(|file| verify(segment, file).err());
+        of_checksum.unwrap_or_else(|| damaged(&segment.path(table), cause))
+    })
 }
 
 /// A segment that no record names, as far as its files describe it. Their checksums are unknown.
@@ -156,7 +136,13 @@ pub fn describe(folder: &Folder, id: String, tables: &[String]) -> Segment {
         let groups = || footer.metadata().row_groups().iter();
         let rows = groups().map(|group| group.num_rows() as usize).sum();
         let weight = groups().map(|group| group.total_byte_size() as usize).sum();
-        segment.files.push(DataFile { table: table.clone(), rows, weight, ..DataFile::default() });
+        segment.files.push(DataFile {
+            table: table.clone(),
+            rows,
+            weight,
+            is_suspect: true,
+            ..DataFile::default()
+        });
     }
     segment
 }

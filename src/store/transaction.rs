@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::{
     Shelf, Snapshot,
     commit::{Commit, Contents, Segment, seal},
+    copies,
     folder::Folder,
     online,
     parquet_write::{Sharing, TableWriter},
@@ -33,7 +34,7 @@ impl Transaction {
             commit: Commit { id, ..Commit::default() },
             segments_begun: 0,
             // Only a writer removes files, so this snapshot needs no hold on them.
-            before: Arc::new(Snapshot { workspace, scratch: None, _hold: None }),
+            before: Arc::new(Snapshot { workspace, scratch: Arc::default(), _hold: None }),
         };
         let result = change(&mut transaction).and_then(|result| {
             online::update_summaries(&mut transaction)?;
@@ -60,9 +61,8 @@ impl Transaction {
         self.all_so_far().filter(|segment| segment.family == family && segment.app == app).cloned().collect()
     }
 
-    /// While this file exists, data files that bear the commit's id are known to be unfinished.
     fn draft(&self) -> PathBuf {
-        self.folder.commits().join(format!("{}.{}", self.commit.id, sweep::DRAFT))
+        self.folder.draft(&self.commit.id)
     }
 
     pub(super) fn begin_segment(
@@ -106,7 +106,10 @@ impl Transaction {
             return sweep::remove_abandoned(&self.folder);
         }
         self.folder.sync(&self.folder.data())?;
-        self.folder.publish(&self.draft(), &self.folder.record(&self.commit.id), &seal(&self.commit)?)
+        let record = seal(&self.commit)?;
+        self.folder.publish(&self.draft(), &self.folder.record(&self.commit.id), &record)?;
+        copies::log(&self.folder, &record);
+        Ok(())
     }
 }
 

@@ -144,10 +144,7 @@ fn by_prefix(snapshot: &Snapshot, prefix: &str, app: Option<&str>) -> Result<Sto
     let ids = snapshot.run_ids_within(&scope, prefix);
     match ids[..] {
         [id] => snapshot.run(id)?.ok_or_else(|| no_such_run(id)),
-        [] => Err(snapshot.damage().first().map_or_else(
-            || no_such_run(prefix),
-            |damage| damage.clone().at(format!("no run `{prefix}` is in sight")),
-        )),
+        [] => Err(no_such_run(prefix)),
         _ => Err(Error::new(format!("`{prefix}` begins {} run ids", ids.len()))
             .hint(format!("Type more of it, as in {}.", ids.iter().rev().take(4).join(", ")))),
     }

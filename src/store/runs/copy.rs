@@ -5,13 +5,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 use arrow::array::AsArray;
 use rayon::prelude::*;
 
-use super::{NewRun, RESULTS, RunHeader, RunRow, StoredRun, content_digest, lookup};
+use super::{NewRun, RESULTS, RUNS, RunEntry, RunHeader, RunRow, StoredRun, content_digest, lookup};
 use crate::{
     Progress, Result,
     analysis::{cases::ScoredRun, summary::Figures},
     model::{AttemptText, TextSource},
     store::{
         Segment, Transaction,
+        commit::DataFile,
         folder::damaged,
         parquet_read::{self, Columns, Rows},
     },
@@ -67,17 +68,31 @@ impl Transaction {
     }
 }
 
-/// The runs of a damaged segment that are still whole. Without its `runs` file, they are found by
-/// the headers in `results`.
+/// The runs of a damaged segment that are still whole, as their digests show. Without a sound `runs`
+/// file, they are found by the headers in `results`.
 pub fn salvage(segment: &Arc<Segment>) -> Vec<RunReader> {
-    let runs: Vec<_> = lookup::runs_in(segment)
-        .map(Iterator::collect)
-        .or_else(|_| from_headers(segment))
-        .unwrap_or_default();
-    runs.into_par_iter().filter_map(|run| RunReader::open(run).ok().filter(RunReader::is_intact)).collect()
+    let summaries =
+        segment.file(RUNS).ok().filter(|file| !file.is_suspect).and_then(|_| lookup::entries(segment).ok());
+    let Some(entries) = summaries.or_else(|| from_headers(segment).ok()) else { return Vec::new() };
+    let suspect = |file: &DataFile| DataFile {
+        table: file.table.clone(),
+        rows: file.rows,
+        weight: file.weight,
+        is_suspect: true,
+        ..DataFile::default()
+    };
+    let (id, home, files) =
+        (segment.id.clone(), segment.home.clone(), segment.files.iter().map(suspect).collect());
+    let segment = Arc::new(Segment { id, home, files, ..Segment::default() });
+    let open =
+        |index| RunReader::open(StoredRun { segment: segment.clone(), entries: entries.clone(), index });
+    (0..entries.len())
+        .into_par_iter()
+        .filter_map(|index| open(index).ok().filter(RunReader::is_intact))
+        .collect()
 }
 
-fn from_headers(segment: &Arc<Segment>) -> Result<Vec<StoredRun>> {
+fn from_headers(segment: &Segment) -> Result<Arc<[RunEntry]>> {
     let mut rows = Vec::new();
     parquet_read::scan(segment, RESULTS, Columns::Named(&["run_header"]), Rows::All, |batch| {
         for json in
@@ -89,8 +104,5 @@ fn from_headers(segment: &Arc<Segment>) -> Result<Vec<StoredRun>> {
         }
         Ok(())
     })?;
-    let entries = lookup::locate(rows);
-    Ok((0..entries.len())
-        .map(|index| StoredRun { segment: segment.clone(), entries: entries.clone(), index })
-        .collect())
+    Ok(lookup::locate(rows))
 }

@@ -129,14 +129,7 @@ impl StoredRun {
     }
 
     fn altered(&self) -> Error {
-        let found =
-            self.segment.files.iter().find_map(|file| parquet_read::verify(&self.segment, file).err());
-        found.unwrap_or_else(|| {
-            damaged(
-                &self.segment.path(RESULTS),
-                format!("run {} is not as it was stored", self.meta().run_id),
-            )
-        })
+        damaged(&self.segment.path(RESULTS), format!("run {} is not as it was stored", self.meta().run_id))
     }
 }
 

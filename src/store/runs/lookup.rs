@@ -94,12 +94,10 @@ pub fn runs_in(segment: &Arc<Segment>) -> Result<impl Iterator<Item = StoredRun>
     }))
 }
 
-fn entries(segment: &Segment) -> Result<Arc<[RunEntry]>> {
+pub(super) fn entries(segment: &Segment) -> Result<Arc<[RunEntry]>> {
     if let Some(entries) = segment.runs.get() {
         return Ok(entries.clone());
     }
-    // Summaries are trusted without their facts, and the file is small.
-    parquet_read::verify(segment, segment.file(RUNS)?)?;
     let mut rows = Vec::new();
     parquet_read::scan(segment, RUNS, Columns::All, Rows::All, |batch| {
         rows.extend(from_batch::<RunRow>(&batch).map_err(|cause| damaged(&segment.path(RUNS), cause))?);

@@ -87,7 +87,7 @@ impl StoredRun {
         &self.segment
     }
 
-    /// Reads all of its files, since a load checks its facts and not its text.
+    /// Reads all of its files.
     pub fn verify(&self) -> crate::Result<()> {
         super::parquet_read::verify_all(&self.segment)
     }

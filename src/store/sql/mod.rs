@@ -59,7 +59,7 @@ impl Snapshot {
         progress: &Progress,
         each: impl FnMut(RecordBatch) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
-        let views = relations::views(self, &Scope::default(), sql);
+        let views = relations::views(self, &Scope::default(), sql)?;
         let computed = match views.contains("getvariable('calibrations')") {
             true => format!("SET VARIABLE calibrations = {};\n", relations::literal(&calibrations()?)),
             false => String::new(),
@@ -78,7 +78,7 @@ impl Snapshot {
         work: impl FnOnce(&Connection) -> Result<()>,
     ) -> Result<()> {
         in_new_database(
-            &(relations::confinement(self)? + &relations::views(self, scope, sql)),
+            &(relations::confinement(self)? + &relations::views(self, scope, sql)?),
             progress,
             work,
         )
@@ -123,10 +123,12 @@ pub(super) fn stream(
     let mut statement = connection.prepare(sql)?;
     // The crate's own iterator panics on an error in mid-stream, so the statement is stepped here.
     let schema = statement.stream_arrow(parameters)?.get_schema();
+    let types: Vec<_> =
+        (0..schema.fields().len()).map(|column| statement.column_logical_type(column)).collect();
     let mut next = Some(statement.step()?.map_or_else(|| RecordBatch::new_empty(schema), RecordBatch::from));
     while let Some(batch) = next {
         let is_last = batch.num_rows() == 0;
-        if each(batch)?.is_break() || is_last {
+        if each(cells::with_unsigned(batch, &types)?)?.is_break() || is_last {
             break;
         }
         next = match statement.step() {

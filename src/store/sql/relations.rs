@@ -3,30 +3,36 @@
 use std::{
     collections::{BTreeMap, HashSet},
     path::Path,
+    sync::Arc,
 };
 
 use arrow::datatypes::{DataType, Fields};
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::library::{self, SqlFile};
 use crate::{
     Result,
     store::{
-        Scope, Snapshot, schema,
+        Scope, Segment, Snapshot, checked, schema,
         tables::{self, StoredTable},
     },
 };
 
 /// Lets the database read the snapshot's files and no others.
 pub fn confinement(snapshot: &Snapshot) -> Result<String> {
-    let folders =
-        snapshot.all_segments().filter_map(|segment| segment.home.get()).unique_by(|folder| folder.root());
-    let folders = folders.map(|folder| path_literal(&folder.data())).join(", ");
-    Ok(library::internal("confine")?.replace("$folders", &folders))
+    let folder = snapshot.workspace.live.first().and_then(|segment| segment.home.get());
+    let folder = folder.map(|folder| path_literal(&folder.data())).unwrap_or_default();
+    let mut unnamed = Vec::new();
+    for segment in snapshot.scratch.iter() {
+        unnamed.extend(segment.files.iter().map(|file| path_literal(&segment.path(&file.table))));
+    }
+    Ok(library::internal("confine")?.replace("$files", &unnamed.join(", ")).replace("$folder", &folder))
 }
 
-/// Making a view opens a file, so only the views that `sql` mentions are made.
-pub fn views(snapshot: &Snapshot, scope: &Scope, sql: &str) -> String {
+/// Making a view opens a file, so only the views that `sql` mentions are made. Their files
+/// are checked first.
+pub fn views(snapshot: &Snapshot, scope: &Scope, sql: &str) -> Result<String> {
     let (mut mentioned, mut views) = (words(sql), Vec::new());
     for view in mentioned_in(sql, library::views()) {
         add_after_its_sources(view, &mut views);
@@ -35,19 +41,22 @@ pub fn views(snapshot: &Snapshot, scope: &Scope, sql: &str) -> String {
 
     let mut statements = String::new();
     for table in tables::all().filter(|table| mentioned.contains(&format!("stored_{}", table.name))) {
-        let rows = stored_rows(snapshot, scope, &table);
+        let segments: Vec<_> = snapshot.segments(table.family, scope).collect();
+        segments.par_iter().try_for_each(|segment| checked::vouch_for(segment, segment.file(table.name)?))?;
+        let rows = stored_rows(&segments, &table);
         statements += &format!("CREATE OR REPLACE VIEW stored_{} AS {rows};\n", table.name);
     }
-    views.iter().fold(statements, |statements, view| {
-        format!("{statements}CREATE OR REPLACE VIEW {} AS\n{};\n", view.name, view.sql)
-    })
+    for view in views {
+        statements += &format!("CREATE OR REPLACE VIEW {} AS\n{};\n", view.name, view.sql);
+    }
+    Ok(statements)
 }
 
 /// Files are read in groups of one layout, since `union_by_name` would open every one of them twice.
-fn stored_rows(snapshot: &Snapshot, scope: &Scope, table: &StoredTable) -> String {
+fn stored_rows(segments: &[&Arc<Segment>], table: &StoredTable) -> String {
     let columns = (table.schema)();
     let mut by_layout = BTreeMap::<_, Vec<_>>::new();
-    for segment in snapshot.segments(table.family, scope) {
+    for segment in segments {
         let layout = segment.file(table.name).ok().and_then(|file| file.layout);
         by_layout.entry(layout).or_default().push(path_literal(&segment.path(table.name)));
     }

@@ -40,7 +40,8 @@ impl Workbench {
         Ok(history)
     }
 
-    /// By name, label or hash. Until the first push, both labels mean the app's prompt file.
+    /// By name, label or hash. Until the first push, `latest` is the app's prompt file, and `production`
+    /// is that file as the main branch has it.
     pub fn prompt(&self, app: &str, which: &str) -> Result<PromptVersion> {
         let history = self.prompt_history(app)?;
         self.find_prompt(app, &history, which)?.ok_or_else(|| no_such_prompt(app, &history, which))
@@ -75,6 +76,11 @@ impl Workbench {
         if let Some(stored) = history.find(which) {
             return Ok(Some(stored.clone()));
         }
+        if which == PRODUCTION
+            && let Some(of_main) = self.prompt_on_main(app, history)?
+        {
+            return Ok(Some(of_main));
+        }
         let is_label = which == FILE || (history.events.is_empty() && [LATEST, PRODUCTION].contains(&which));
         let file = self.prompt_file(app, history)?.filter(|file| is_label || file.version == which);
         Ok(file.or_else(|| history.production().filter(|_| which == LATEST).cloned()))
@@ -84,21 +90,38 @@ impl Workbench {
         self.config.app(app).prompt.as_ref().map(|path| self.config.project().join(path))
     }
 
-    /// The stored version with the file's text, or one that is named after it and not stored yet.
     pub(super) fn prompt_file(&self, app: &str, history: &PromptHistory) -> Result<Option<PromptVersion>> {
         let Some(path) = self.prompt_path(app) else { return Ok(None) };
         let text = read_prompt(File::open(&path).or_cannot("read", &path)?, &path)?;
-        let hash = PromptVersion::hash_of(&text);
-        Ok(Some(history.with_hash(&hash).cloned().unwrap_or_else(|| PromptVersion {
-            app: app.into(),
-            version: with_hash(FILE, &hash),
-            hash,
-            note: "From the prompt file".into(),
-            created_at: Time::now(),
-            text,
-            ..PromptVersion::default()
-        })))
+        Ok(Some(version_of_file(app, history, text)))
     }
+
+    /// `None` where git does not have the file on the main branch.
+    fn prompt_on_main(&self, app: &str, history: &PromptHistory) -> Result<Option<PromptVersion>> {
+        let config = self.config.app(app);
+        let Some(path) = config.prompt.as_deref().map(Path::new) else { return Ok(None) };
+        let checkout = self.checkout();
+        let named = config.main_branch.as_deref().or(checkout.default_branch.as_deref());
+        let branches = named.map_or(vec!["main", "master"], |name| vec![name]);
+        let Some(text) = branches.iter().find_map(|branch| checkout.file_on(branch, path)) else {
+            return Ok(None);
+        };
+        Ok(Some(version_of_file(app, history, read_prompt(text.as_bytes(), path)?)))
+    }
+}
+
+/// The stored version with the text, or one that is named after the file and not stored yet.
+fn version_of_file(app: &str, history: &PromptHistory, text: String) -> PromptVersion {
+    let hash = PromptVersion::hash_of(&text);
+    history.with_hash(&hash).cloned().unwrap_or_else(|| PromptVersion {
+        app: app.into(),
+        version: with_hash(FILE, &hash),
+        hash,
+        note: "From the prompt file".into(),
+        created_at: Time::now(),
+        text,
+        ..PromptVersion::default()
+    })
 }
 
 pub fn read_prompt(source: impl Read, path: &Path) -> Result<String> {

@@ -24,6 +24,10 @@ fn second(project: &Project, ending: &str) -> PathBuf {
         .unwrap()
 }
 
+fn record(project: &Project, index: usize) -> PathBuf {
+    project.files(".flipside/commits").remove(index)
+}
+
 fn name(path: &std::path::Path) -> &str {
     path.file_name().unwrap().to_str().unwrap()
 }
@@ -81,8 +85,8 @@ fn summaries_records_and_checkpoints_are_rebuilt_with_nothing_lost() {
     let harms: [Harm; 5] = [
         |project| fs::write(second(project, ".runs.parquet"), "x").unwrap(),
         |project| fs::remove_file(second(project, ".runs.parquet")).unwrap(),
-        |project| fs::write(second(project, ".json"), "{").unwrap(),
-        |project| fs::remove_file(second(project, ".json")).unwrap(),
+        |project| fs::write(record(project, 1), "{").unwrap(),
+        |project| fs::remove_file(record(project, 1)).unwrap(),
         |project| drop(project.write(".flipside/checkpoint.json", "[")),
     ];
     for harm in harms {
@@ -103,4 +107,64 @@ fn compaction_leaves_a_damaged_file_alone() {
     fs::write(&file, "x").unwrap();
     (4..=9).for_each(|day| drop(project.import(run(&format!("r{day}"), day, cases("PFP")))));
     assert_eq!((fs::read(&file).unwrap(), project.files(".flipside/data").len()), (b"x".to_vec(), 6));
+}
+
+/// The baseline `r2` passes all 20 cases, and `r1` and the candidate `r3` fail them.
+fn a_regression() -> Project {
+    let project = Project::new();
+    for (day, letter) in [(1, "F"), (2, "P"), (3, "F")] {
+        project.import(run(&format!("r{day}"), day, cases(&letter.repeat(20))));
+    }
+    project
+}
+
+#[test]
+fn a_gate_never_passes_for_want_of_a_commit_record() {
+    let failed = json!({ "gate": "fail", "vs_baseline": { "run_id": "r2", "broken": 20 } });
+    let project = a_regression();
+    let lost = record(&project, 1);
+    fs::remove_file(&lost).unwrap();
+    assert_has(&project.json(&["gate", "r3"]), failed.clone());
+
+    // Format 1 kept no copy of its newest records.
+    fs::remove_file(project.path(".flipside/checkpoint.log")).unwrap();
+    project.write_jsonl("r4.jsonl", run("r4", 4, cases("P")));
+    for command in [&["gate", "r3"][..], &["runs"], &["sql", "FROM runs"], &["import", "r4.jsonl"]] {
+        let message = project.error(command);
+        assert!(message.contains(name(&lost)) && message.contains("flipside doctor"), "{message}");
+    }
+    project.text(&["doctor"]);
+    assert_has(&project.json(&["gate", "r3"]), failed);
+}
+
+#[test]
+fn a_lost_record_is_no_way_for_damage_to_get_a_good_checksum() {
+    let project = Project::new();
+    project.write("prompt.md", "Refunds take 30 days.");
+    project.text(&["prompt", "push", "prompt.md", "--app", "qa"]);
+    let file =
+        project.files(".flipside/data").into_iter().find(|path| name(path).contains(".prompts.")).unwrap();
+    let mut bytes = fs::read(&file).unwrap();
+    let at = bytes.windows(7).position(|text| text == b"30 days").unwrap();
+    bytes[at] = b'7';
+    fs::write(&file, bytes).unwrap();
+    fs::remove_file(record(&project, 0)).unwrap();
+    assert_eq!(project.run(&["doctor"]).code, 2);
+    assert!(project.error(&["prompt", "show", "latest"]).contains(name(&file)));
+}
+
+#[test]
+fn litter_anywhere_in_a_workspace_changes_nothing() {
+    let project = three_runs();
+    let before = project.json(&["runs"]);
+    for file in project.files(".flipside") {
+        let (stem, ending) = name(&file).rsplit_once('.').unwrap_or((name(&file), ""));
+        fs::copy(&file, file.with_file_name(format!("{stem} (conflicted copy).{ending}"))).unwrap();
+        for litter in [&format!("._{}", name(&file)), ".DS_Store", "Thumbs.db", "notes.json"] {
+            fs::write(file.with_file_name(litter), b"\0\x05\x16\x07").unwrap();
+        }
+    }
+    assert_eq!(project.json(&["runs"]), before);
+    (4..=8).for_each(|day| drop(project.import(run(&format!("r{day}"), day, cases("PFP")))));
+    assert_eq!(project.json(&["doctor"]), json!({ "files": 3, "runs": 8, "findings": [] }));
 }

@@ -2,11 +2,13 @@
 
 mod damage;
 mod durability;
+mod flips;
 mod growth;
 mod order;
 mod purge;
 mod released;
 mod round_trip;
+mod scratch;
 mod sql;
 
 use std::path::PathBuf;

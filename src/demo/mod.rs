@@ -6,18 +6,15 @@ pub mod story;
 
 use std::{fs, path::Path};
 
-use crate::{
-    Result,
-    error::OrCannot,
-    model::Time,
-    store::disk::{PrivateFolder, private_folder},
-};
+use tempfile::TempDir;
+
+use crate::{Result, error::OrCannot, model::Time, store::disk::private_folder};
 
 /// The midnight that begins the story's last day, 27 March 2026, as sample-data/ has it.
 const LAST_DAY: Time = Time::from_micros(20_539 * Time::MICROS_PER_DAY);
 
 /// A folder that goes away when this is dropped.
-pub fn scratch() -> Result<PrivateFolder> {
+pub fn scratch() -> Result<TempDir> {
     private_folder(&std::env::temp_dir())
 }
 

@@ -5,17 +5,21 @@ use std::{
     io::{self, Seek, Write},
     os::unix::fs::{MetadataExt, PermissionsExt},
     path::{Path, PathBuf},
-    sync::Once,
+    sync::{Mutex, Once, PoisonError},
     time::Duration,
 };
 
-use rustix::io::Errno;
+use rustix::{
+    io::Errno,
+    process::{Resource, Rlimit, getrlimit, setrlimit},
+};
 use tempfile::{NamedTempFile, TempDir};
 
 use crate::{Result, error::OrCannot};
 
 const PRIVATE_PREFIX: &str = "flipside-private-";
 const PRIVATE_MODE: u32 = 0o700;
+const MANY_FILES: u64 = 10_240;
 
 /// Waits until a file or folder is on disk. On macOS `sync_all` asks for `F_FULLFSYNC`, which network
 /// shares refuse; they get a plain `fsync`.
@@ -70,20 +74,9 @@ impl Seek for WholeFile {
 
 /// A temporary folder that only this user can enter. It is locked while it is in use, so the next
 /// process can tell, and clear away, one that a kill left behind.
-#[derive(Debug)]
-pub struct PrivateFolder {
-    folder: TempDir,
-    _lock: File,
-}
-
-impl PrivateFolder {
-    pub fn path(&self) -> &Path {
-        self.folder.path()
-    }
-}
-
-pub fn private_folder(within: &Path) -> Result<PrivateFolder> {
+pub fn private_folder(within: &Path) -> Result<TempDir> {
     static CLEARED: Once = Once::new();
+    static LOCKS: Mutex<Vec<(PathBuf, File)>> = Mutex::new(Vec::new());
     CLEARED.call_once(clear_abandoned);
     let mut builder = tempfile::Builder::new();
     builder.prefix(PRIVATE_PREFIX).permissions(Permissions::from_mode(PRIVATE_MODE));
@@ -91,7 +84,19 @@ pub fn private_folder(within: &Path) -> Result<PrivateFolder> {
     let lock = File::open(folder.path()).or_cannot("read", folder.path())?;
     // Where folders cannot be locked, none is ever taken for abandoned either.
     lock.lock().ok();
-    Ok(PrivateFolder { folder, _lock: lock })
+    let mut locks = LOCKS.lock().unwrap_or_else(PoisonError::into_inner);
+    locks.retain(|(path, _)| path.exists());
+    locks.push((folder.path().into(), lock));
+    Ok(folder)
+}
+
+/// macOS starts a program with room for only 256 open files, and lets it ask for more.
+pub(super) fn allow_many_open_files() {
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let wanted = MANY_FILES.min(maximum.unwrap_or(u64::MAX));
+    if current.is_some_and(|current| current < wanted) {
+        setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum }).ok();
+    }
 }
 
 fn clear_abandoned() {

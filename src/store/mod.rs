@@ -126,7 +126,9 @@ impl Store {
         let temp = disk::private_folder(&std::env::temp_dir())?;
         let shelf = Shelf::new(Folder::scratch(temp.path().into()));
         let _writer = shelf.folder.lock_for_writing()?;
-        let result = Transaction::run(&shelf, change)?;
+        let earlier = self.scratch.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let result = Transaction::run_after(&shelf, earlier, change)?;
+        disk::allow_many_open_files();
         let written = shelf.current()?.live.clone();
         for segment in &written {
             for file in &segment.files {

@@ -26,6 +26,15 @@ pub struct Transaction {
 impl Transaction {
     /// The caller holds the writers' lock.
     pub(super) fn run<T>(shelf: &Shelf, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        Self::run_after(shelf, Arc::default(), change)
+    }
+
+    /// The segments of `scratch` count as stored already.
+    pub(super) fn run_after<T>(
+        shelf: &Shelf,
+        scratch: Arc<Vec<Arc<Segment>>>,
+        change: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         sweep::remove_abandoned(&shelf.folder)?;
         let workspace = shelf.current()?;
         let id = Commit::id_after(workspace.commits.keys().next_back().map(String::as_str));
@@ -34,7 +43,7 @@ impl Transaction {
             commit: Commit { id, ..Commit::default() },
             segments_begun: 0,
             // Only a writer removes files, so this snapshot needs no hold on them.
-            before: Arc::new(Snapshot { workspace, scratch: Arc::default(), _hold: None }),
+            before: Arc::new(Snapshot { workspace, scratch, _hold: None }),
         };
         let result = change(&mut transaction).and_then(|result| {
             online::update_summaries(&mut transaction)?;

@@ -21,7 +21,7 @@ use crate::{
 #[rustfmt::skip]
 const RESULT_FACTS: &[&str] = &[
     "case_id", "repeat", "app_failed", "overall", "hedged", "input_hash", "expected_hash", "tags", "tokens_in",
-    "tokens_out", "latency_ms", "cost_usd", "cached", "score_count",
+    "tokens_out", "latency_ms", "cost_usd", "cached", "score_count", "spelling_hash",
 ];
 const SCORE_FACTS: &[&str] =
     &["criterion", "verdict", "value", "hard", "scorer_version", "expected_label", "actual_label"];
@@ -161,27 +161,34 @@ fn read_attempts(batch: &RecordBatch, attempts: &mut Vec<(Attempt, usize)>) -> O
         cost_usd,
         cached,
     });
-    let identities =
-        izip!(texts("case_id")?, counts("repeat")?, hashes("input_hash")?, hashes("expected_hash")?);
+    let identities = izip!(
+        texts("case_id")?,
+        counts("repeat")?,
+        hashes("input_hash")?,
+        hashes("expected_hash")?,
+        hashes("spelling_hash")?
+    );
     let verdicts = izip!(flags("app_failed")?, texts("overall")?, flags("hedged")?, counts("score_count")?);
     for (identity, verdict, usage, tag_range) in
         izip!(identities, verdicts, usages, tags.offsets().windows(2))
     {
-        let ((case_id, repeat, input_hash, expected_hash), (app_failed, overall, hedged, score_count)) =
-            (identity, verdict);
+        let (
+            (case_id, repeat, input_hash, expected_hash, spelling_hash),
+            (app_failed, overall, hedged, score_count),
+        ) = (identity, verdict);
         let attempt = Attempt {
             case_id: case_id?.into(),
             repeat: repeat?,
             row: attempts.len() as u32,
             input_hash: input_hash?,
             expected_hash: expected_hash?,
+            spelling_hash: spelling_hash.unwrap_or_default(),
             app_failed: app_failed?,
             overall: overall.and_then(|word| word.parse().ok()),
             hedged,
             scores: Box::default(),
             tags: (tag_range[0]..tag_range[1]).map(|index| tag_names.value(index as usize).into()).collect(),
             usage,
-            ..Attempt::default()
         };
         attempts.push((attempt, score_count? as usize));
     }

@@ -57,6 +57,7 @@ pub fn results(rows: &[Row]) -> Result<RecordBatch> {
         ("hedged", flags(rows, |row| row.attempt.hedged)),
         ("input_hash", hashes(|attempt| attempt.input_hash)),
         ("expected_hash", hashes(|attempt| attempt.expected_hash)),
+        ("spelling_hash", hashes(|attempt| attempt.spelling_hash)),
         ("tags", Arc::new(tags.finish())),
         ("tokens_in", counts(rows, |row| row.attempt.usage.tokens_in)),
         ("tokens_out", counts(rows, |row| row.attempt.usage.tokens_out)),

@@ -15,7 +15,7 @@ use duckdb::{Config, Connection, ToSql};
 use serde::de::DeserializeOwned;
 
 use super::{Scope, Snapshot, disk, schema::from_batch};
-use crate::{Error, Progress, Result, model::Table};
+use crate::{Error, Progress, Result};
 
 const CANCEL_POLL: Duration = Duration::from_millis(20);
 
@@ -41,17 +41,6 @@ impl Snapshot {
     /// Runs a user's one read-only statement, and hands over its rows a part at a time until `each`
     /// breaks. The first part comes even when there are no rows. `calibrations` gives the JSON for the
     /// views that show figures worked out in Rust.
-    pub fn user_query(
-        &self,
-        sql: &str,
-        calibrations: impl FnOnce() -> Result<String>,
-        progress: &Progress,
-        mut each: impl FnMut(Table) -> Result<ControlFlow<()>>,
-    ) -> Result<()> {
-        self.user_batches(sql, calibrations, progress, |batch| each(cells::table(&batch)))
-    }
-
-    /// As [`Snapshot::user_query`], with each column's own type.
     pub fn user_batches(
         &self,
         sql: &str,
@@ -59,7 +48,7 @@ impl Snapshot {
         progress: &Progress,
         each: impl FnMut(RecordBatch) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
-        let views = relations::views(self, &Scope::default(), sql)?;
+        let views = relations::checked_views(self, &Scope::default(), sql)?;
         let computed = match views.contains("getvariable('calibrations')") {
             true => format!("SET VARIABLE calibrations = {};\n", relations::literal(&calibrations()?)),
             false => String::new(),
@@ -78,7 +67,7 @@ impl Snapshot {
         work: impl FnOnce(&Connection) -> Result<()>,
     ) -> Result<()> {
         in_new_database(
-            &(relations::confinement(self)? + &relations::views(self, scope, sql)?),
+            &(relations::confinement(self)? + &relations::checked_views(self, scope, sql)?),
             progress,
             work,
         )

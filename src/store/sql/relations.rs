@@ -30,26 +30,37 @@ pub fn confinement(snapshot: &Snapshot) -> Result<String> {
     Ok(library::internal("confine")?.replace("$files", &unnamed.join(", ")).replace("$folder", &folder))
 }
 
-/// Making a view opens a file, so only the views that `sql` mentions are made. Their files
-/// are checked first.
-pub fn views(snapshot: &Snapshot, scope: &Scope, sql: &str) -> Result<String> {
+/// As [`views`], once the files behind them are known to be sound.
+pub fn checked_views(snapshot: &Snapshot, scope: &Scope, sql: &str) -> Result<String> {
+    for table in needed_by(sql).0 {
+        let segments: Vec<_> = snapshot.segments(table.family, scope).collect();
+        segments.par_iter().try_for_each(|segment| checked::vouch_for(segment, segment.file(table.name)?))?;
+    }
+    Ok(views(snapshot, scope, sql))
+}
+
+/// The stored tables that `sql` reads, and the views over them in the order of their making.
+fn needed_by(sql: &str) -> (Vec<StoredTable>, Vec<SqlFile>) {
     let (mut mentioned, mut views) = (words(sql), Vec::new());
     for view in mentioned_in(sql, library::views()) {
         add_after_its_sources(view, &mut views);
     }
     mentioned.extend(views.iter().flat_map(|view| words(view.sql)));
+    (tables::all().filter(|table| mentioned.contains(&format!("stored_{}", table.name))).collect(), views)
+}
 
-    let mut statements = String::new();
-    for table in tables::all().filter(|table| mentioned.contains(&format!("stored_{}", table.name))) {
+/// Making a view opens a file, so only the views that `sql` mentions are made.
+pub fn views(snapshot: &Snapshot, scope: &Scope, sql: &str) -> String {
+    let ((tables, views), mut statements) = (needed_by(sql), String::new());
+    for table in tables {
         let segments: Vec<_> = snapshot.segments(table.family, scope).collect();
-        segments.par_iter().try_for_each(|segment| checked::vouch_for(segment, segment.file(table.name)?))?;
         let rows = stored_rows(&segments, &table);
         statements += &format!("CREATE OR REPLACE VIEW stored_{} AS {rows};\n", table.name);
     }
     for view in views {
         statements += &format!("CREATE OR REPLACE VIEW {} AS\n{};\n", view.name, view.sql);
     }
-    Ok(statements)
+    statements
 }
 
 /// Files are read in groups of one layout, since `union_by_name` would open every one of them twice.

@@ -83,7 +83,7 @@ impl Workbench {
     pub(in crate::workbench) fn guarded_cases(&self, app: &str) -> Result<Vec<CaseText>> {
         let Some(latest) = self.latest_golden_set(app)? else { return Ok(Vec::new()) };
         let current: NameSet = latest.cases.iter().map(|case| case.case_id).collect();
-        let mut cases = self.store.snapshot()?.case_texts(app, &self.heldout_ids(app)?)?;
+        let mut cases = self.snapshot_with_golden_set(app)?.case_texts(app, &self.heldout_ids(app)?)?;
         cases.retain(|case| case.is_heldout || current.contains(&case.case_id));
         Ok(cases)
     }

@@ -140,6 +140,7 @@ fn a_gate_never_passes_for_want_of_a_commit_record() {
 #[test]
 fn a_lost_record_is_no_way_for_damage_to_get_a_good_checksum() {
     let project = Project::new();
+    project.write("flipside.toml", "[apps.qa]\n");
     project.write("prompt.md", "Refunds take 30 days.");
     project.text(&["prompt", "push", "prompt.md", "--app", "qa"]);
     let file =
@@ -167,4 +168,16 @@ fn litter_anywhere_in_a_workspace_changes_nothing() {
     assert_eq!(project.json(&["runs"]), before);
     (4..=8).for_each(|day| drop(project.import(run(&format!("r{day}"), day, cases("PFP")))));
     assert_eq!(project.json(&["doctor"]), json!({ "files": 3, "runs": 8, "findings": [] }));
+}
+
+#[test]
+fn a_write_whose_compaction_fails_is_stored_and_says_so() {
+    let project = three_runs();
+    let file = second(&project, ".scores.parquet");
+    fs::write(&file, "x").unwrap();
+    (4..=7).for_each(|day| drop(project.import(run(&format!("r{day}"), day, cases("PFP")))));
+    project.write_jsonl("r8.jsonl", run("r8", 8, cases("PFP")));
+    let import = project.run(&["import", "r8.jsonl"]);
+    assert!(import.code == 0 && import.stderr.contains(name(&file)), "{}", import.stderr);
+    assert_eq!(project.json(&["report", "r8"])["passed"], 2);
 }

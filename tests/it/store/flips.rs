@@ -136,6 +136,7 @@ fn a_screen_says_that_a_file_is_damaged() {
     let project = tui::interviews();
     let file = project.files(".flipside/data").remove(0);
     with_a_flip(&file, &mut Rng::with_seed(2), || {
-        tui::assert_shows(&tui::open(&project, 200, 30), &["results.parquet is damaged", "!Has a ride"]);
+        let mut ui = tui::open(&project, 200, 30);
+        tui::assert_shows(ui.press("enter"), &["results.parquet is damaged", "!Has a ride"]);
     });
 }

@@ -1,6 +1,6 @@
 //! Which record counts must not hang on whose clock ran ahead, or on who synced first.
 
-use std::fs;
+use std::{fs, process::Command};
 
 use flipside::{model::Time, workbench::prompts::NewPrompt};
 
@@ -37,4 +37,28 @@ fn a_push_before_a_first_sync_leaves_the_team_its_production_prompt() {
             assert_eq!(side.text(&["prompt", "show", "latest"]).trim(), "An edit.");
         }
     }
+}
+
+#[test]
+fn what_is_first_taken_for_production_is_the_main_branchs_prompt() {
+    let project = Project::new();
+    let git = |args: &[&str]| {
+        let mut git = Command::new("git");
+        git.args(["-c", "user.name=Test", "-c", "user.email=test@example.com"]).args(args);
+        assert!(git.current_dir(project.path("")).output().unwrap().status.success());
+    };
+    project.write("flipside.toml", "[apps.qa]\nprompt = \"prompt.md\"\n");
+    project.write("prompt.md", "What is live.");
+    git(&["init", "-b", "main"]);
+    git(&["add", "."]);
+    git(&["commit", "-m", "Live"]);
+    git(&["checkout", "-b", "broken"]);
+    project.write("prompt.md", "What a branch holds.");
+    git(&["commit", "-am", "Edit"]);
+
+    let production = || project.text(&["prompt", "show", "production"]);
+    assert_eq!(production().trim(), "What is live.");
+    project.text(&["prompt", "push", "prompt.md"]);
+    assert_eq!(production().trim(), "What is live.");
+    assert_eq!(project.text(&["prompt", "show", "latest"]).trim(), "What a branch holds.");
 }

@@ -22,7 +22,7 @@ use super::{
 use crate::{
     Error, Progress, Result,
     analysis::cases::ScoredRun,
-    model::{Run, TextSource},
+    model::{Run, TextSource, secrets},
     store::{NewRun, Snapshot, Transaction, content_digest},
 };
 
@@ -34,13 +34,15 @@ pub struct Incoming {
 }
 
 impl Incoming {
-    pub fn new(run: Run, texts: Arc<dyn TextSource>) -> Result<Self> {
+    pub fn new(mut run: Run, texts: Arc<dyn TextSource>) -> Result<Self> {
+        let texts = without_secrets(&mut run, texts);
         Ok(Self { content_digest: content_digest(&run, &*texts)?, run: Arc::new(ScoredRun::new(run)), texts })
     }
 
     /// A file's name is seldom unique, so an id made from it ends in a hash of the content.
     fn of_file(named: NamedRun, texts: Arc<dyn TextSource>) -> Result<Self> {
         let NamedRun { mut run, states_its_id, stated_time, .. } = named;
+        let texts = without_secrets(&mut run, texts);
         let content_digest = content_digest(&run, &*texts)?;
         if !states_its_id {
             let hash =
@@ -49,6 +51,11 @@ impl Incoming {
         }
         Ok(Self { run: Arc::new(ScoredRun::new(run)), texts, content_digest })
     }
+}
+
+fn without_secrets(run: &mut Run, texts: Arc<dyn TextSource>) -> Arc<dyn TextSource> {
+    secrets::hide_details(&mut run.meta.details);
+    secrets::hidden(texts)
 }
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -121,6 +128,7 @@ impl Workbench {
             .collect::<Result<_>>()?;
         imported.runs = incoming.iter().map(|incoming| incoming.run.id().to_owned()).unique().collect();
         imported.unchanged = self.add_runs(incoming, progress)?;
+        self.keep_bundled_cases(&imported.runs)?;
         Ok(imported)
     }
 

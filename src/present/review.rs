@@ -72,7 +72,11 @@ pub fn labelled(own: &Label) -> String {
 
 pub fn overridden(correction: &Override, is_trusted: bool) -> String {
     let Override { criterion, corrected, reason, .. } = correction;
-    if is_trusted {
+    if is_trusted && crate::analysis::wrong::overrides::verdict_in(corrected).is_some() {
+        format!(
+            "`{criterion}` should have been {corrected}. The next golden set version takes any answer that follows."
+        )
+    } else if is_trusted {
         format!("`{criterion}` is to be {corrected} in the next golden set version.")
     } else {
         format!("{reason} is not a trusted reason, so `{criterion}` stays as the app gave it.")

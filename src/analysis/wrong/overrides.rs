@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::model::{Override, Payload};
+use crate::model::{Override, Payload, Trace};
 
 /// The reasons that blame the app, and not what it was given.
 #[derive(Debug, Clone, Deserialize)]
@@ -46,16 +46,58 @@ pub fn standing(overrides: &[Override]) -> impl Iterator<Item = &Override> {
 }
 
 /// `answer` with one criterion corrected. An answer with no fields is replaced as a whole.
-pub fn corrected(answer: Option<Payload>, correction: &Override) -> Option<Payload> {
-    let Some(mut fields) = answer.as_ref().and_then(Payload::structure).filter(Value::is_object) else {
-        return Some(Payload::Text(correction.corrected.clone()));
+///
+/// PASS or FAIL is a verdict on `output`, unless answers are such words themselves. PASS makes that
+/// field of the output the right one, or all of it where the criterion `compares_whole` answers. From
+/// any other verdict no answer follows, and the result is `None`.
+pub fn corrected(
+    answer: Option<Payload>,
+    correction: &Override,
+    output: Option<&Payload>,
+    compares_whole: bool,
+) -> Option<Payload> {
+    let verdict = verdict_in(&correction.corrected);
+    let whole = || match verdict {
+        Some(passed) => output.filter(|_| passed && compares_whole).cloned(),
+        None => Trace::payload(&Some(correction.corrected.clone())),
     };
-    let path = path_of(&fields, &correction.criterion).unwrap_or_else(|| pointer(&correction.criterion));
-    match fields.pointer_mut(&path) {
-        Some(field) => set(field, &correction.corrected),
-        None => fields[correction.criterion.as_str()] = correction.corrected.clone().into(),
+    let Some(mut fields) = answer.as_ref().and_then(Payload::structure).filter(Value::is_object) else {
+        let is_a_verdict = answer.is_some_and(|answer| verdict_in(answer.as_str()).is_some());
+        return if is_a_verdict { Some(Payload::Text(correction.corrected.clone())) } else { whole() };
+    };
+    let Some(path) = path_of(&fields, &correction.criterion) else {
+        if verdict.is_some() || compares_whole {
+            return whole();
+        }
+        fields[correction.criterion.as_str()] = correction.corrected.clone().into();
+        return Payload::from_value(fields);
+    };
+    let field = fields.pointer_mut(&path)?;
+    match verdict.filter(|_| !holds_verdict(field)) {
+        None => set(field, &correction.corrected),
+        Some(true) => *field = output?.structure()?.pointer(&path)?.clone(),
+        Some(false) => return None,
     }
     Payload::from_value(fields)
+}
+
+/// Whether it passed, for a word that says so.
+pub fn verdict_in(text: &str) -> Option<bool> {
+    match text.trim().to_lowercase().as_str() {
+        "pass" | "passed" | "correct" => Some(true),
+        "fail" | "failed" | "incorrect" | "wrong" => Some(false),
+        _ => None,
+    }
+}
+
+fn holds_verdict(field: &Value) -> bool {
+    let value = inner_key(field).map_or(field, |key| &field[key]);
+    value.as_str().and_then(verdict_in).is_some()
+}
+
+/// Where an object keeps its value, beside its reasoning.
+fn inner_key(field: &Value) -> Option<&'static str> {
+    ["verdict", "value", "result", "assessment"].into_iter().find(|key| field.get(key).is_some())
 }
 
 fn pointer(key: &str) -> String {
@@ -81,8 +123,7 @@ fn path_of(value: &Value, criterion: &str) -> Option<String> {
 /// A field keeps its type, and an object that holds a verdict beside its reasoning keeps the rest.
 fn set(field: &mut Value, corrected: &str) {
     let parsed = serde_json::from_str::<Value>(corrected).ok();
-    let inner = ["verdict", "value", "result", "assessment"].into_iter().find(|key| field.get(key).is_some());
-    match (inner, parsed) {
+    match (inner_key(field), parsed) {
         (Some(key), parsed) if !parsed.as_ref().is_some_and(Value::is_object) => {
             set(&mut field[key], corrected)
         }

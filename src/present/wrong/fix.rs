@@ -12,6 +12,9 @@ use crate::{
     workbench::review::fix::{Fix, Obstacle},
 };
 
+/// For the answers that lack a right one.
+pub const REMEDY: &str = "`flipside fix TARGET_ID --expected TEXT` gives the right answer.";
+
 fn obstacle(obstacle: Obstacle) -> &'static str {
     match obstacle {
         Obstacle::NotStored => "the workspace does not hold the text",
@@ -19,6 +22,8 @@ fn obstacle(obstacle: Obstacle) -> &'static str {
         Obstacle::Duplicate => "the set has a case with the same input and context",
         Obstacle::NoExpected => "nothing says what the right answer is",
         Obstacle::WrongExpected => "the expected value is at fault, and needs the right one",
+        Obstacle::OnlyVerdict => "its override is a verdict, and does not say what the right answer is",
+        Obstacle::Masked => "the right answer holds a masked value, which the app could never give",
     }
 }
 
@@ -51,10 +56,7 @@ pub fn fixed(fix: &Fix) -> Document {
     Document::default()
         .sentences(outcome, None)
         .sentences(left_out(fix), Some(Tone::Warning))
-        .sentences(
-            lacks_expected.then(|| "`flipside fix TARGET_ID --expected TEXT` gives the right answer.".into()),
-            None,
-        )
+        .sentences(lacks_expected.then(|| REMEDY.into()), None)
         .table(
             Table::new("Cases", &["target", "cause", "input", "expected"], rows),
             Layout::Section(PRINTED_ITEMS),

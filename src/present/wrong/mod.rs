@@ -3,7 +3,7 @@
 mod fix;
 mod reproduction;
 
-pub use fix::{fixed, left_out};
+pub use fix::{REMEDY, fixed, left_out};
 use itertools::Itertools;
 pub use reproduction::{finding, reproduced};
 use serde::Serialize;

@@ -116,7 +116,12 @@ fn is_listed(item: &Item, labels: &Labels) -> bool {
 impl Workbench {
     /// The targets that a golden case was made from.
     pub fn golden_targets(&self, app: &str) -> Result<foldhash::HashSet<String>> {
-        self.store.snapshot()?.golden_targets(app)
+        let mut targets = self.store.snapshot()?.golden_targets(app)?;
+        if self.config.app(app).cases.is_some() {
+            let cases = self.latest_golden_set(app)?.unwrap_or_default().cases;
+            targets.extend(cases.into_iter().filter_map(|case| case.target_id));
+        }
+        Ok(targets)
     }
 
     /// Any target, with its cause.

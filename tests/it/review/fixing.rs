@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{help_desk, import};
+use super::{help_desk, import, label};
 use crate::support::{Project, assert_has};
 
 fn cases(project: &Project) -> Value {
@@ -67,4 +67,70 @@ fn only_trusted_overrides_change_the_expected_value() {
     assert_eq!(expected(), json!({ "transport": "BAD", "available": true, "pay": "GOOD" }));
     project.json(&["override", "call", "available", "false", "--reason", "misread transcript"]);
     assert_eq!(expected(), json!({ "transport": "BAD", "available": false, "pay": "GOOD" }));
+}
+
+#[test]
+fn a_stated_answer_is_never_masked() {
+    let project = Project::new();
+    import(&project, "traces", [json!({ "trace_id": "t", "input": "Your number?", "output": "555." })]);
+    project.json(&["fix", "t", "--expected", "1-800-555-0199"]);
+    assert_has(&cases(&project), json!([{ "expected": "1-800-555-0199" }]));
+}
+
+#[test]
+fn a_correction_that_masking_has_spoiled_is_left_out() {
+    let project = Project::new();
+    let trace = json!({ "trace_id": "t", "input": "Who do I write to?", "output": "Nobody.", "correction": "kim@example.com" });
+    import(&project, "traces", [trace]);
+    assert!(project.error(&["fix", "t"]).contains("masked value"));
+}
+
+/// A run of one case, which its app scores with `checks`.
+fn run_of_one(checks: &str, expected: Value, output: Value) -> Project {
+    let project = Project::new();
+    project.write("flipside.toml", format!("[apps.desk]\nchecks = [{{ type = '{checks}' }}]"));
+    import(&project, "cases", [json!({ "case_id": "c", "input": "When?", "expected": expected })]);
+    let row = json!({ "run_id": "r", "case_id": "c", "input": "When?", "expected": expected, "output": output, "verdict": "FAIL" });
+    import(&project, "results", [row]);
+    project
+}
+
+fn overridden(project: &Project, criterion: &str, corrected: &str) -> Value {
+    project.text(&["override", "r:c", criterion, corrected, "--reason", "wrong assessment"]);
+    let fix = project.json(&["fix"]);
+    json!([project.json(&["golden", "list"])[0]["expected"], fix["left_out"][0][1]])
+}
+
+#[test]
+fn a_verdict_never_becomes_the_expected_value() {
+    let exact = run_of_one("exact", json!("1986"), json!("In 1986"));
+    assert_eq!(overridden(&exact, "exact", "FAIL"), json!(["1986", "only_verdict"]));
+    assert_eq!(overridden(&exact, "exact", "PASS"), json!(["In 1986", null]));
+    let contains = run_of_one("contains", json!("1986"), json!("In '86"));
+    assert_eq!(overridden(&contains, "contains", "pass"), json!(["1986", "only_verdict"]));
+
+    let fields = run_of_one("fields", json!({ "day": 1, "pay": "GOOD" }), json!({ "day": 2, "pay": "BAD" }));
+    assert_eq!(overridden(&fields, "day", "PASS"), json!([{ "day": 2, "pay": "GOOD" }, null]));
+    assert_eq!(overridden(&fields, "tone", "PASS"), json!([{ "day": 2, "pay": "GOOD" }, "only_verdict"]));
+    let grader = run_of_one("exact", json!("FAIL"), json!("FAIL"));
+    assert_eq!(overridden(&grader, "exact", "PASS"), json!(["PASS", null]));
+}
+
+#[test]
+fn fixes_go_to_the_cases_file_once() {
+    let project = Project::new();
+    project.write("flipside.toml", "[apps.desk]\ncases = 'golden.jsonl'");
+    let trace = |id, input| json!({ "trace_id": id, "input": input, "output": "No.", "correction": "Yes." });
+    import(&project, "traces", [trace("t1", "Open today?"), trace("t2", "Open today?")]);
+    import(&project, "labels", [label("t1", "FAIL", "kim"), label("t2", "FAIL", "kim")]);
+    assert_has(&project.json(&["fix"]), json!({ "cases": [{}], "left_out": [[{}, "duplicate"]] }));
+    let written = std::fs::read_to_string(project.path("golden.jsonl")).unwrap();
+    assert_has(
+        &serde_json::from_str(&written).unwrap(),
+        json!({ "expected": "Yes.", "source": "production" }),
+    );
+    std::fs::remove_dir_all(project.path(".flipside")).unwrap();
+    import(&project, "traces", [trace("t1", "Open today?"), trace("t2", "Open today?")]);
+    import(&project, "labels", [label("t1", "FAIL", "kim"), label("t2", "FAIL", "kim")]);
+    assert_eq!(project.json(&["fix"])["cases"], json!([]));
 }

@@ -1,25 +1,22 @@
 //! Turns wrong answers and overrides into cases of the next golden set version.
 
+mod proposal;
+
 use foldhash::HashSet;
 use itertools::Itertools;
 use serde::Serialize;
 
+use self::proposal::Lookup;
 use crate::{
     Error, Result,
     analysis::{
         labels::{Consensus, Labels},
-        wrong::{item::Item, overrides},
+        wrong::item::Item,
     },
-    import::fingerprint,
-    model::{
-        CaseSource, Cause, Check, CheckKind, GoldenCase, GoldenSet, Name, Override, Payload, Trace, Verdict,
-    },
+    model::{Cause, Check, CheckKind, GoldenCase, Name, Override, Verdict},
     workbench::{
         Workbench,
-        golden::{
-            change::{GoldenChange, IfPresent},
-            identity::content_id,
-        },
+        golden::change::{GoldenChange, IfPresent},
     },
 };
 
@@ -44,12 +41,16 @@ pub enum Obstacle {
     NoExpected,
     /// The expected value was found to be wrong, and nobody gave the right one.
     WrongExpected,
+    /// An override says whether a check passed, and not what the right answer is.
+    OnlyVerdict,
+    /// The right answer holds a masked value that the app is not given, and so could never say.
+    Masked,
 }
 
 impl Obstacle {
     /// Stating the right answer removes it.
     pub fn is_about_expected(self) -> bool {
-        matches!(self, Self::NoExpected | Self::WrongExpected)
+        matches!(self, Self::NoExpected | Self::WrongExpected | Self::OnlyVerdict | Self::Masked)
     }
 }
 
@@ -74,10 +75,10 @@ impl Workbench {
             // What was added once is not proposed again, also when it has been retired since.
             let added = self.golden_targets(app)?;
             let is_failed = |id: &&str| labels.of(id, app).consensus() == Consensus::Majority(Verdict::Fail);
+            let in_set: HashSet<&str> = set.cases.iter().flat_map(|case| case.target_id.as_deref()).collect();
             let failed = labels.target_ids().filter(is_failed).filter(|id| !added.contains(*id));
-            let in_set: HashSet<&String> = set.cases.iter().flat_map(|case| &case.target_id).collect();
             let is_pending =
-                |(id, _): &(&String, &Vec<Override>)| !added.contains(*id) || in_set.contains(id);
+                |(id, _): &(&String, &Vec<Override>)| !added.contains(*id) || in_set.contains(id.as_str());
             target_ids = failed
                 .chain(overrides.iter().filter(is_pending).map(|(id, _)| &**id))
                 .sorted()
@@ -91,12 +92,17 @@ impl Workbench {
         let absent =
             target_ids.iter().filter(|id| !found.contains(*id)).map(|&id| (id.into(), Obstacle::NotStored));
         let mut fix = Fix { left_out: absent.collect(), ..Fix::default() };
+        let mut lookup = Lookup::default();
+        set.cases.into_iter().for_each(|case| lookup.add(case));
         for item in &items {
             let own = overrides.get(&item.target_id).map_or(&[][..], Vec::as_slice);
             let cause = cause_of(item, &labels);
             if request.cause.is_none_or(|wanted| wanted == cause) {
-                match self.case_from(item, cause, own, request.expected.as_deref(), &set, &fix.cases) {
-                    Ok(case) => fix.cases.push(case),
+                match self.case_from(item, cause, own, request, &lookup) {
+                    Ok(case) => {
+                        lookup.add(case.clone());
+                        fix.cases.push(case);
+                    }
                     Err(obstacle) => fix.left_out.push((item.target_id.clone(), obstacle)),
                 }
             }
@@ -108,64 +114,6 @@ impl Workbench {
         let fix = self.plan_fix(app, request)?;
         let add = || self.add_golden_cases(app, fix.cases.clone(), IfPresent::Update, "From review");
         Ok(Fix { change: (!fix.cases.is_empty()).then(add).transpose()?, ..fix })
-    }
-
-    fn case_from(
-        &self,
-        item: &Item,
-        cause: Cause,
-        overrides: &[Override],
-        stated: Option<&str>,
-        set: &GoldenSet,
-        planned: &[GoldenCase],
-    ) -> Result<GoldenCase, Obstacle> {
-        let is_it = |case: &&GoldenCase| item.is_source_of(case);
-        let known = planned.iter().rfind(is_it).or_else(|| set.cases.iter().find(is_it));
-        if known.is_none() && item.input.is_none() {
-            return Err(Obstacle::NoInput);
-        }
-        let content = |input: &Option<Payload>, context: &Option<Payload>| {
-            [input, context].map(|own| fingerprint(own.as_ref()))
-        };
-        let own = content(&item.input, &item.context);
-        let is_twin = |case: &GoldenCase| {
-            fingerprint(case.input.as_ref()) == own[0] && content(&case.input, &case.context) == own
-        };
-        if known.is_none() && planned.iter().chain(&set.cases).any(is_twin) {
-            return Err(Obstacle::Duplicate);
-        }
-        // The set's own value may be newer than the run's, and a trace's overrides always start from its answer.
-        let mut expected = known.and_then(|case| case.expected.clone()).or(item.expected.clone());
-        if !overrides.is_empty() {
-            let start = expected.filter(|_| item.case_id.is_some()).or(item.output.clone());
-            let trusted = overrides::standing(overrides)
-                .filter(|own| self.config.app(&item.app).trusted_reasons.include(&own.reason));
-            expected = trusted.fold(start, overrides::corrected);
-        }
-        if let Some(stated) = stated {
-            expected = Trace::payload(&Some(self.config.masking.text(stated)));
-        } else if cause == Cause::Eval && overrides.is_empty() && item.case_id.is_some() {
-            return Err(Obstacle::WrongExpected);
-        }
-        let checks = if expected.is_none() && known.is_none() { self.judge_checks(item) } else { Vec::new() };
-        if expected.is_none() && known.is_none() && checks.is_empty() {
-            return Err(Obstacle::NoExpected);
-        }
-        let is_new = known.is_none();
-        let case = GoldenCase {
-            case_id: known.map(|case| case.case_id).or(item.case_id).unwrap_or_default(),
-            input: item.input.clone().filter(|_| is_new),
-            context: item.context.clone().filter(|_| is_new),
-            tags: if is_new { item.tags.clone() } else { Vec::new() },
-            expected,
-            checks,
-            source: if item.case_id.is_some() { CaseSource::Handwritten } else { CaseSource::Production },
-            cause: Some(<&str>::from(cause).into()),
-            target_id: Some(item.target_id.clone()),
-            ..GoldenCase::default()
-        };
-        let case_id = Some(case.case_id).filter(|id| !id.is_empty()).or_else(|| content_id(&case));
-        Ok(GoldenCase { case_id: case_id.unwrap_or_default(), ..case })
     }
 
     /// The configured judges that scored it, which can score it again with no expected value.

@@ -13,7 +13,7 @@ use crate::{
     workbench::{
         golden::{
             change::{IfPresent, Offer, Retag},
-            read::{cell_value, checks_of},
+            read::{cell_value, checks_in},
         },
         records::RecordFiles,
     },
@@ -111,7 +111,7 @@ impl OneCase {
             input: value(&self.input),
             expected: value(&self.expected),
             context: value(&self.context),
-            checks: checks_of(value(&self.checks))?,
+            checks: checks_in(self.checks.as_deref().unwrap_or_default())?,
             tags: self.tag,
             split: self.split.unwrap_or_default(),
             source: self.source.unwrap_or_default(),

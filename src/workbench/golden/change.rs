@@ -146,15 +146,3 @@ impl Workbench {
         self.store.write(|transaction| self.stage(transaction, app, note, change)?.finish())
     }
 }
-
-/// For an app with no cases file.
-pub fn replace_cases(
-    transaction: &mut Transaction,
-    app: &str,
-    cases: Vec<GoldenCase>,
-    note: &str,
-) -> Result<GoldenChange> {
-    Workbench::new(Default::default(), Default::default())
-        .replace_cases(transaction, app, cases, note)?
-        .finish()
-}

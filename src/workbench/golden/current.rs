@@ -141,6 +141,16 @@ fn left_out_of(mut file: CasesFile, history: &History) -> Result<Vec<String>> {
         let cases = plural(purged.len(), "purged case");
         warnings.push(format!("Left out {cases} that {} still holds: {}.", file.name, some_of(&purged, 5)));
     }
+    let unasked =
+        file.cases.iter().filter(|case| case.input.is_none()).map(|case| case.case_id).collect_vec();
+    if !unasked.is_empty() {
+        warnings.push(format!(
+            "{} gives no input for {}. If that is in another column, name it under [apps.{}.reading.map].",
+            file.name,
+            some_of(&unasked, 5),
+            file.app
+        ));
+    }
     let outside = history.outside_file();
     let lacking = if outside.is_empty() { Vec::new() } else { lacking(&file.cases, history)? };
     if !lacking.is_empty() {

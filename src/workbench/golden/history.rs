@@ -80,7 +80,8 @@ impl History {
     fn childless(&self, counted: impl Fn(&GoldenVersion) -> bool) -> Vec<&GoldenVersion> {
         let children = self.versions.iter().filter(|version| counted(version));
         let parents: HashSet<_> = children.flat_map(|version| &version.parents).collect();
-        let own = self.versions.iter().rev().filter(|version| !version.is_named_by_content());
+        let own =
+            self.versions.iter().rev().filter(|version| version.number > 0 && !version.is_named_by_content());
         own.filter(|version| !parents.contains(&version.dataset_version)).collect()
     }
 

@@ -43,9 +43,17 @@ impl Workbench {
         if let Some(imported) = self.import_own_file(files)? {
             return Ok(imported);
         }
-        self.store_cases(files, "Imported", false, |draft, offered| {
+        let mut imported = self.store_cases(files, "Imported", false, |draft, offered| {
             offer::replace(draft, offered.offers, absent(offered.known.is_some()))
-        })
+        })?;
+        if imported.golden.iter().any(|it| it.is_new && it.file.is_none() && !self.is_on_main(&it.app)) {
+            imported.notes.push(
+                "This version is every branch's. To give each branch its own set, name the file with `cases` \
+                 in flipside.toml."
+                    .into(),
+            );
+        }
+        Ok(imported)
     }
 
     /// The files' cases join those that are there.

@@ -1,4 +1,5 @@
-//! Golden sets: finding and comparing versions here, and making new ones in [`change`].
+//! Golden sets: finding and comparing versions here, and making new ones in [`change`]. A set lives in
+//! the file that its app names, or else in the workspace.
 
 pub mod cells;
 pub mod change;
@@ -133,11 +134,6 @@ impl Workbench {
         }
         Ok(ids)
     }
-}
-
-/// Nothing needs this any more.
-pub fn heads(_: &[GoldenVersion]) -> Vec<&GoldenVersion> {
-    Vec::new()
 }
 
 fn find<'a>(app: &str, versions: &'a [GoldenVersion], name: Option<&str>) -> Result<&'a GoldenVersion> {

@@ -103,6 +103,11 @@ fn one_of<T: FromStr + Default>(row: &Row, field: &str, words: &str) -> Result<T
     })
 }
 
+/// As someone types them.
+pub fn checks_in(text: &str) -> Result<Vec<Check>> {
+    checks_of(cell_value(Raw::cell(text)))
+}
+
 /// A list of checks, one check, or their types as words: `exact, judge:tone`.
 pub fn checks_of(stated: Option<Payload>) -> Result<Vec<Check>> {
     let items = match stated.as_ref().map(Payload::to_value) {

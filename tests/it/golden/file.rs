@@ -172,9 +172,11 @@ fn a_purged_case_stays_out_when_an_old_file_brings_it_back() {
 #[test]
 fn a_saved_mapping_names_the_files_columns() {
     let project = Project::new();
+    project.write("flipside.toml", "[apps.qa]\ncases = 'set.csv'");
+    let file = project.write("set.csv", "id,utterance\nc1,Hello\n");
+    assert!(project.run(&["golden", "list"]).stderr.contains("no input for c1"));
     let map = "reading.map = { input = 'utterance', verdict = 'ok', expected = 'in_results_only' }";
     project.write("flipside.toml", format!("[apps.qa]\ncases = 'set.csv'\n{map}"));
-    let file = project.write("set.csv", "id,utterance\nc1,Hello\n");
     project.text(&["golden", "add", "--id", "c2", "--input", "Bye"]);
     assert_eq!(fs::read_to_string(file).unwrap(), "id,utterance\nc1,Hello\nc2,Bye\n");
 }

@@ -62,6 +62,22 @@ fn a_corrected_case_leaves_its_old_verdicts_behind() {
 }
 
 #[test]
+fn health_is_mains_unless_a_branch_is_asked_for() {
+    let project = Project::new();
+    import_cases(&project, (0..4).map(|n| case(n, json!({}))));
+    for (day, branch, letters) in [(1, "main", "PPPF"), (2, "bad", "PFFF")] {
+        let rows = results::with(results::cases(letters), json!({ "branch": branch }));
+        project.import(results::run(branch, day, rows));
+    }
+    assert_has(
+        &project.json(&["golden", "health"]),
+        json!({ "run_id": "main", "runs": 1, "never_passing": 1 }),
+    );
+    let of_branch = project.json(&["golden", "health", "--branch", "bad"]);
+    assert_has(&of_branch, json!({ "run_id": "bad", "runs": 1, "never_passing": 3 }));
+}
+
+#[test]
 fn flaky_means_mixed_attempts_or_a_flip_with_no_change() {
     let project = Project::new();
     import_cases(&project, (0..4).map(|n| case(n, json!({}))));

@@ -102,7 +102,12 @@ fn an_id_that_came_from_the_content_outlasts_an_edit() {
 fn another_apps_cases_stay_in_a_shared_file() {
     let before = "app,id,input\nqa,a,A?\nchat,a,Hi\nqa,b,B?\n";
     let after = "app,id,input\nchat,a,Hi\nqa,b,B?\nqa,c,C?\n";
-    assert_written("set.csv", before, &["retire a", "add --id c --input C?"], after);
+    let project = with_file("set.csv", before);
+    assert!(project.error(&["golden", "list"]).contains("line 3: column app: no app named \"chat\""));
+    project.write("flipside.toml", "apps.qa.cases = 'set.csv'\napps.chat.cases = './set.csv'");
+    project.text(&["golden", "retire", "a", "--app", "qa"]);
+    project.text(&["golden", "add", "--id", "c", "--input", "C?", "--app", "qa"]);
+    assert_eq!(fs::read_to_string(project.path("set.csv")).unwrap(), after);
 }
 
 #[test]

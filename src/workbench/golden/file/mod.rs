@@ -1,19 +1,16 @@
 //! The file in the repository that holds an app's golden set.
 
 mod delimited;
+mod disk;
 mod json;
 mod pieces;
 mod spelling;
 mod writing;
 
-use std::{
-    fs,
-    io::{ErrorKind, Write},
-    path::{Path, PathBuf},
-};
+use std::path::PathBuf;
 
-use atomic_write_file::AtomicWriteFile;
-
+pub use self::disk::Rewrite;
+use self::disk::bytes_of;
 use super::{
     history::in_order,
     identity,
@@ -22,8 +19,7 @@ use super::{
 use crate::{
     Error, Result,
     analysis::golden::fields::Metadata,
-    error::OrCannot,
-    import::{ReadOptions, Records, SavedMapping},
+    import::{ReadOptions, Records, Row, SavedMapping},
     model::{GoldenCase, Name, Time},
     workbench::Workbench,
 };
@@ -33,9 +29,11 @@ pub struct CasesFile {
     pub app: String,
     /// As the configuration spells it.
     pub name: String,
-    /// In order. None where the file is missing or empty.
+    /// In order. There are none where the file is missing or empty.
     pub cases: Vec<GoldenCase>,
     path: PathBuf,
+    /// The apps that name this file, with its own among them.
+    apps: Vec<String>,
     options: ReadOptions,
     bytes: Vec<u8>,
     /// In the file's order.
@@ -51,15 +49,6 @@ struct FileRow {
     states_id: bool,
 }
 
-/// The next content of a cases file.
-pub struct Rewrite {
-    /// As the file will be read.
-    pub cases: Vec<GoldenCase>,
-    path: PathBuf,
-    before: Vec<u8>,
-    after: Vec<u8>,
-}
-
 impl Workbench {
     pub(super) fn cases_path(&self, app: &str) -> Option<PathBuf> {
         Some(self.config.project().join(self.config.app(app).cases.as_ref()?))
@@ -72,6 +61,8 @@ impl Workbench {
         let bytes = bytes_of(&path)?;
         let mut file =
             CasesFile { app: app.into(), name: name.display().to_string(), path, ..CasesFile::default() };
+        let is_sharing = |other: &&String| self.cases_path(other).as_ref() == Some(&file.path);
+        file.apps = self.config.apps.keys().filter(is_sharing).cloned().collect();
         file.adopt_mapping(&bytes, &settings.reading);
         file.holding(bytes).map(Some)
     }
@@ -97,14 +88,6 @@ impl Workbench {
     }
 }
 
-/// None for a file that is not there.
-fn bytes_of(path: &Path) -> Result<Vec<u8>> {
-    match fs::read(path) {
-        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(Vec::new()),
-        read => read.or_cannot("read", path),
-    }
-}
-
 impl CasesFile {
     fn records(&self, bytes: &[u8]) -> Result<Records> {
         Records::from_bytes(&self.name, bytes.into(), FIELDS, &self.options)
@@ -113,7 +96,7 @@ impl CasesFile {
     /// Takes the entries of the app's saved mapping that name a field of a case and a column of this file.
     fn adopt_mapping(&mut self, bytes: &[u8], saved: &SavedMapping) {
         self.options.dates = saved.dates;
-        for (field, column) in &saved.map {
+        for (field, column) in saved.map.iter().filter(|_| !bytes.trim_ascii().is_empty()) {
             self.options.map.push((field.clone(), column.clone()));
             let has_column = |records: Records| column.is_empty() || records.columns().contains(column);
             let is_field = FIELDS.iter().any(|known| known.name == field);
@@ -131,7 +114,7 @@ impl CasesFile {
         if !bytes.trim_ascii().is_empty() {
             let read = self.records(&bytes).and_then(|records| {
                 records.for_each(|row| {
-                    let is_own = row.word("app").is_none_or(|app| app == self.app);
+                    let is_own = self.is_own(row)?;
                     if is_own {
                         cases.push(settled(case_of(row)?));
                     }
@@ -149,9 +132,21 @@ impl CasesFile {
             *id = case.case_id;
         }
         let firsts = cases.into_iter().zip(is_first).filter_map(|(case, is_first)| is_first.then_some(case));
-        let Self { app, name, path, options, .. } = self;
-        let (app, name, path, options) = (app.clone(), name.clone(), path.clone(), options.clone());
-        Ok(Self { app, name, cases: in_order(firsts), path, options, bytes, rows })
+        let Self { app, name, path, apps, options, .. } = self;
+        let (app, name, path, apps) = (app.clone(), name.clone(), path.clone(), apps.clone());
+        Ok(Self { app, name, cases: in_order(firsts), path, apps, options: options.clone(), bytes, rows })
+    }
+
+    /// A row that no app would run is an error.
+    fn is_own(&self, row: &Row) -> Result<bool> {
+        match row.word("app") {
+            Some(app) if !self.apps.iter().any(|known| *known == app) => {
+                let error = Error::new(format!("no app named {app:?} has this file for its cases"));
+                Err(row
+                    .blame("app", error.hint("Correct it, or keep the column as metadata with --map app=")))
+            }
+            app => Ok(app.is_none_or(|app| app == self.app)),
+        }
     }
 
     /// No command that reads this file takes the flags that the readers' hints name.
@@ -189,25 +184,4 @@ fn settled(mut case: GoldenCase) -> GoldenCase {
     case.metadata = metadata.payload();
     case.added_at.take_if(|at| *at == Time::default());
     case
-}
-
-impl Rewrite {
-    /// All of it or none, and never over an edit that someone has made meanwhile.
-    pub fn save(self) -> Result<()> {
-        if self.after == self.before {
-            return Ok(());
-        }
-        if bytes_of(&self.path)? != self.before {
-            return Err(
-                Error::new(format!("{} was changed meanwhile", self.path.display())).hint("Try again.")
-            );
-        }
-        let write = || {
-            self.path.parent().map_or(Ok(()), fs::create_dir_all)?;
-            let mut file = AtomicWriteFile::open(self.path.canonicalize().unwrap_or(self.path.clone()))?;
-            file.write_all(&self.after)?;
-            file.commit()
-        };
-        write().or_cannot("write", &self.path)
-    }
 }

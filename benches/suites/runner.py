@@ -8,8 +8,6 @@ import math
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
 
@@ -76,11 +74,11 @@ def least_time(kind: str) -> float:
 
 def limited(port: int, callee: str, kind: str, told: str) -> None:
     folder = emptied(CACHE / "runner")
-    slow = f"http://127.0.0.1:{port}/{kind}/{LIMIT}/{PERIOD_S}/{DELAY_MS}/{told}/{callee}"
+    slow = f"http://127.0.0.1:{port}/{DELAY_MS}/{kind}/{LIMIT}/{PERIOD_S}/{told}/{callee}"
     settings = f'[apps.shop]\ntarget = {{ url = "{slow}" }}\n'
     if callee == "judge":
         settings = (
-            f'[apps.shop]\ntarget = {{ url = "http://127.0.0.1:{port}/window/1000000/1/0/told" }}\n'
+            f'[apps.shop]\ntarget = {{ url = "http://127.0.0.1:{port}/0" }}\n'
             'checks = [{ type = "judge", name = "tone" }]\n[judges.tone]\nmodel = "m"\nrubric = "Polite?"\n'
             f'[models.m]\nmodel = "m-1"\nbase_url = "{slow}"\n'
         )
@@ -95,26 +93,20 @@ def limited(port: int, callee: str, kind: str, told: str) -> None:
     row(callee, kind, "yes" if told == "told" else "no", duration(wall), duration(least), f"{wall / least - 1:.1%}")
 
 
-@contextmanager
-def serving(script: str) -> Iterator[int]:
-    with subprocess.Popen([sys.executable, ALTERNATIVES / script], stdout=subprocess.PIPE) as app:
-        try:
-            assert app.stdout
-            yield int(app.stdout.readline())
-        finally:
-            app.terminate()
-
-
-def rate_limits() -> None:
+def rate_limits(port: int) -> None:
     title = f"{LIMITED_CASES} cases at {LIMIT} calls in {PERIOD_S} s (goal: within 10% of what the limit allows)"
     heading(title, "Limited", "Kind", "Retry-After", "Wall", "The least", "Over")
-    with serving("limited_app.py") as port:
-        for callee, kind, told in product(["app", "judge"], ["window", "bucket"], ["told", "untold"]):
-            limited(port, callee, kind, told)
+    for callee, kind, told in product(["app", "judge"], ["window", "bucket"], ["told", "untold"]):
+        limited(port, callee, kind, told)
 
 
 def main() -> None:
-    with serving("slow_app.py") as port:
-        compare(port, 0)
-        compare(port, 600)
-    rate_limits()
+    with subprocess.Popen([sys.executable, ALTERNATIVES / "slow_app.py"], stdout=subprocess.PIPE) as app:
+        try:
+            assert app.stdout
+            port = int(app.stdout.readline())
+            compare(port, 0)
+            compare(port, 600)
+            rate_limits(port)
+        finally:
+            app.terminate()

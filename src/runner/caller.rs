@@ -125,21 +125,26 @@ impl Caller {
             let idle = locked(&self.idle).pop();
             let Some(mut worker) = idle else { break };
             if worker.has_spoken_out_of_turn().await {
-                self.is_out_of_step.store(true, Relaxed);
-                return Err(Error::new(format!("{} answered out of turn", self.name())));
+                return Err(self.lose_step());
             }
             if worker.is_alive() {
                 match worker.ask(line, &on_noise).await? {
-                    Asked::Replied(worker, reply) => return Ok((*worker, reply)),
+                    Asked::Replied { is_early: true, .. } => return Err(self.lose_step()),
+                    Asked::Replied { worker, reply, .. } => return Ok((*worker, reply)),
                     Asked::Ended { had_finished: true, .. } => break,
                     Asked::Ended { error, .. } => return Err(with_its_kind(error)),
                 }
             }
         }
         match Worker::new(self.program.spawn(None)?).ask(line, &on_noise).await? {
-            Asked::Replied(worker, reply) => Ok((*worker, reply)),
+            Asked::Replied { worker, reply, .. } => Ok((*worker, reply)),
             Asked::Ended { error, .. } => Err(with_its_kind(error)),
         }
+    }
+
+    fn lose_step(&self) -> Error {
+        self.is_out_of_step.store(true, Relaxed);
+        Error::new(format!("{} answered out of turn", self.name()))
     }
 
     fn name(&self) -> String {

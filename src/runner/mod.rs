@@ -13,6 +13,7 @@ mod pace;
 mod process;
 mod prompted;
 pub mod protocol;
+mod refill;
 mod rig;
 pub mod scoring;
 mod target;

@@ -8,7 +8,7 @@ use std::{sync::Mutex, time::Duration};
 
 use tokio::time::Instant;
 
-use super::locked;
+use super::{locked, refill::Refill};
 use crate::config::Timeout;
 
 const USUAL_PATIENCE: Duration = Duration::from_secs(600);
@@ -19,6 +19,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(3);
 const SHORTEST_GAP: Duration = Duration::from_millis(2);
 const LONGEST_GAP: Duration = Duration::from_millis(250);
 const GAP_SHRINKS_TO: f64 = 0.8;
+const LATENESS: Duration = Duration::from_millis(3);
 
 pub struct Pace {
     /// How long every call may be refused before the work stops.
@@ -33,6 +34,7 @@ struct State {
     gap: Duration,
     /// The first refusal since a call last went through.
     refused_since: Option<Instant>,
+    refill: Refill,
 }
 
 impl Pace {
@@ -40,7 +42,12 @@ impl Pace {
         Self {
             patience: patience.map_or(USUAL_PATIENCE, |patience| patience.0),
             queue: tokio::sync::Mutex::default(),
-            state: Mutex::new(State { next_turn: Instant::now(), gap: Duration::ZERO, refused_since: None }),
+            state: Mutex::new(State {
+                next_turn: Instant::now(),
+                gap: Duration::ZERO,
+                refused_since: None,
+                refill: Refill::default(),
+            }),
         }
     }
 
@@ -57,7 +64,10 @@ impl Pace {
         if state.next_turn > now {
             return Some(state.next_turn);
         }
-        state.next_turn = now + state.gap;
+        // Timers fire a little late, and an even rate must not lose that time at every turn.
+        let due = state.next_turn.max(now - LATENESS);
+        let evenly = due + state.refill.send(now);
+        state.next_turn = evenly.max(now + state.gap);
         state.gap = state.gap.mul_f64(GAP_SHRINKS_TO);
         if state.gap < SHORTEST_GAP / 2 {
             state.gap = Duration::ZERO;
@@ -79,6 +89,7 @@ impl Pace {
         if waited.saturating_add(wait) > self.patience {
             return false;
         }
+        state.refill.refuse(asked);
         state.next_turn = state.next_turn.max(now + wait);
         state.gap = (round_trip * 2).clamp(SHORTEST_GAP, LONGEST_GAP);
         true

@@ -47,13 +47,11 @@ impl Line {
 }
 
 pub enum Asked {
-    Replied(Box<Worker>, Vec<u8>),
+    /// `is_early` when it had not read the request, so that the reply cannot be to that.
+    Replied { worker: Box<Worker>, reply: Vec<u8>, is_early: bool },
     /// It ended with no reply. `had_finished` when it was already on its way out, as a program that
     /// answers one request is.
-    Ended {
-        error: Error,
-        had_finished: bool,
-    },
+    Ended { error: Error, had_finished: bool },
 }
 
 impl Worker {
@@ -88,11 +86,12 @@ impl Worker {
         if limited.limit() == 0 {
             return Err(too_much(name));
         }
+        // A JSON reader may leave the line break behind.
+        let is_unread = !was_sent || stdin.as_ref().is_some_and(|pipe| ioctl_fionread(pipe).unwrap_or(0) > 1);
         if has_replied {
             self.slowest = self.slowest.max(started.elapsed());
-            return Ok(Asked::Replied(Box::new(self), line));
+            return Ok(Asked::Replied { worker: Box::new(self), reply: line, is_early: is_unread });
         }
-        let is_unread = !was_sent || stdin.as_ref().is_some_and(|pipe| ioctl_fionread(pipe).unwrap_or(0) > 0);
         let subject = format!("the worker `{name}` did not answer, and");
         let exited = self.running.finish(&[]).await?;
         Ok(Asked::Ended {

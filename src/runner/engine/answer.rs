@@ -1,6 +1,6 @@
 //! Gets an attempt's answer: one that was paid for already, or a new one from the app.
 
-use std::{path::Path, time::Instant};
+use std::{os::unix::fs::PermissionsExt, path::Path, time::Instant};
 
 use tempfile::TempDir;
 
@@ -166,5 +166,7 @@ impl Engine {
 }
 
 fn new_sandbox() -> Result<TempDir> {
-    TempDir::with_prefix("flipside-sandbox-").or_cannot("write to", &std::env::temp_dir())
+    let private = std::fs::Permissions::from_mode(0o700);
+    let made = tempfile::Builder::new().prefix("flipside-sandbox-").permissions(private).tempdir();
+    made.or_cannot("write to", &std::env::temp_dir())
 }

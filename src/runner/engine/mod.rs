@@ -1,12 +1,17 @@
 //! One attempt from end to end: a sandbox, the cache or the app, and then the checks.
 
 mod answer;
+mod finished;
 
 use std::{collections::HashMap, time::Duration};
 
 use serde_json::{Value, json};
 
-use self::answer::Answer;
+pub use self::finished::Finished;
+use self::{
+    answer::Answer,
+    finished::{facts_and_text, finish},
+};
 use super::{
     AnyRig, Caching, Caller, Calls, Program, Tried,
     budget::Callee,
@@ -17,8 +22,7 @@ use super::{
 use crate::{
     Error, Result,
     config::{Config, ModelConfig, Price},
-    import::{fingerprint, spelling},
-    model::{Attempt, AttemptText, Check, CheckKind, GoldenCase, Name, Usage, secrets},
+    model::{Attempt, AttemptText, Check, CheckKind, GoldenCase, Name},
     store::CallCache,
 };
 
@@ -48,11 +52,6 @@ pub struct Engine {
     reset: Option<Program>,
     is_agent: bool,
     timeout: Duration,
-}
-
-pub struct Finished {
-    pub attempt: Attempt,
-    pub text: AttemptText,
 }
 
 impl Engine {
@@ -165,25 +164,7 @@ impl Engine {
         };
         // A scorer's fault must not earn the app another answer.
         let is_worth_repeating = is_transient || is_kept && graded.iter().any(Graded::is_transient);
-        let Response { tokens_in, tokens_out, latency_ms, cost_usd, .. } = response;
-        let attempt = Attempt {
-            repeat,
-            hedged: response.hedged,
-            usage: Usage { tokens_in, tokens_out, latency_ms, cost_usd, cached: Some(is_cached) },
-            app_failed: response.error.is_some(),
-            ..Attempt::default()
-        };
-        let text = AttemptText {
-            output: response.output,
-            retrieved: response.context,
-            reasoning: response.reasoning,
-            end_state: response.end_state,
-            messages: response.messages,
-            error: response.error,
-            trace_id: response.trace_id,
-            metadata: response.metadata,
-            ..AttemptText::default()
-        };
+        let (attempt, text) = facts_and_text(response, repeat, is_cached);
         Ok(Tried { result: finish(case, attempt, text, graded)?, is_worth_repeating })
     }
 
@@ -232,38 +213,4 @@ fn response_in(text: &AttemptText) -> Response {
         context: text.retrieved.clone(),
         ..Response::default()
     }
-}
-
-/// The checks have seen the real text, so its secrets are hidden here.
-fn finish(case: &GoldenCase, attempt: Attempt, text: AttemptText, graded: Vec<Graded>) -> Result<Finished> {
-    let (mut scores, mut score_texts) = (Vec::new(), Vec::new());
-    for mut one in graded {
-        if let Some(halt) = one.halt() {
-            return Err(halt);
-        }
-        one.score
-            .labels
-            .take_if(|(expected, actual)| secrets::holds_any(expected) || secrets::holds_any(actual));
-        scores.push(one.score);
-        score_texts.push(one.text);
-    }
-    let attempt = Attempt {
-        case_id: case.case_id,
-        input_hash: fingerprint(case.input.as_ref()),
-        expected_hash: fingerprint(case.expected.as_ref()),
-        spelling_hash: spelling([case.input.as_ref(), case.expected.as_ref()]),
-        overall: None,
-        scores: scores.into(),
-        tags: case.tags.as_slice().into(),
-        ..attempt
-    };
-    let mut text = AttemptText {
-        input: case.input.clone(),
-        context: case.context.clone(),
-        expected: case.expected.clone(),
-        scores: score_texts,
-        ..text
-    };
-    secrets::hide_in(&mut text);
-    Ok(Finished { attempt, text })
 }

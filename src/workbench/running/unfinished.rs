@@ -7,8 +7,8 @@ use itertools::Itertools;
 use crate::{
     Progress, Result,
     analysis::cases::ScoredRun,
-    model::{Run, TextSource},
-    store::{Journal, Scope, Snapshot, tables::Purge},
+    model::Run,
+    store::{Journal, Scope, Snapshot},
     workbench::{Workbench, import::Incoming, resolve::LATEST},
 };
 
@@ -86,30 +86,4 @@ impl Workbench {
             }
         }
     }
-
-    /// Stores the stopped runs that a purge touches, as they are, so that it finds them. It fails if
-    /// one of them is still running.
-    pub fn settle_unfinished(&self, purge: &Purge) -> Result<()> {
-        for journal in self.store.journals() {
-            let journal = journal?;
-            if is_touched(&journal, purge)? {
-                self.store_stopped_run(&journal.meta().run_id)?;
-            }
-        }
-        Ok(())
-    }
-}
-
-fn is_touched(journal: &Journal, purge: &Purge) -> Result<bool> {
-    let meta = journal.meta();
-    if purge.only_app.as_ref().is_some_and(|app| *app != meta.app) {
-        return Ok(false);
-    }
-    if purge.removes(meta) || purge.cases.iter().any(|case| case.app == meta.app) {
-        return Ok(true);
-    }
-    let texts =
-        journal.attempts().iter().filter(|_| !purge.trace_ids.is_empty()).map(|made| journal.text(made.row));
-    let traces = texts.filter_map_ok(|text| text.trace_id);
-    traces.process_results(|mut ids| ids.any(|id| purge.trace_ids.iter().any(|named| named == id.as_str())))
 }

@@ -28,6 +28,9 @@ fn an_extra_answer_is_never_filed_under_another_case() {
         format!("answer; [ $id = c3 ] && sleep 0.1 && {extra}"),
         // From here on each answer comes only after the next request was sent.
         format!("[ $id = c3 ] && {extra}; sleep 0.03; answer"),
+        format!("[ $id = c3 ] && {extra}; sleep 0.03; answer; exit"),
+        // This one has read the next request by the time that it answers.
+        format!("[ $id = c3 ] && {extra}; (sleep 0.1; answer) &"),
     ];
     for habit in habits {
         let project = worker("concurrency = 1", 8, &habit);

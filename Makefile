@@ -8,6 +8,11 @@ export DUCKDB_LIB_DIR := $(DUCKDB)
 FEATURES := --no-default-features
 endif
 
+# Flipside reads these to learn a job's branch and commit, and the tests set their own.
+unexport GITHUB_HEAD_REF GITHUB_BASE_REF GITHUB_REF_NAME GITHUB_SHA GITHUB_EVENT_PATH CI_COMMIT_REF_NAME CI_COMMIT_SHA
+unexport CI_DEFAULT_BRANCH CI_MERGE_REQUEST_TARGET_BRANCH_NAME BUILDKITE_BRANCH BUILDKITE_COMMIT BUILDKITE_PULL_REQUEST
+unexport BUILDKITE_PIPELINE_DEFAULT_BRANCH CIRCLE_BRANCH CIRCLE_SHA1 CIRCLE_PR_NUMBER
+
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 
 .PHONY: build install dist demo sample-data debug test check lint lint-python bench

@@ -70,9 +70,8 @@ pub enum Unfit {
     FailedItsGate {
         reasons: Vec<Name>,
     },
-    /// These two depend on the run that needs a baseline.
+    /// It qualifies, and the run that needs a baseline does not descend from it.
     NotAnAncestor,
-    Later,
 }
 
 /// `verdict` is the one that was stored with the run.
@@ -117,4 +116,61 @@ pub fn is_sound(run: &RunMeta, figures: &Figures, verdict: Option<&GateBrief>) -
 pub fn exceeds(part: usize, whole: usize, share: f64) -> bool {
     let is_one_of_several = part == 1 && whole > 1 && share > 0.0;
     !is_one_of_several && part as f64 / whole.max(1) as f64 > share
+}
+
+/// How a run came by its baseline, or why it has none.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Choice {
+    #[serde(rename = "chosen_by")]
+    pub by: Option<ChosenBy>,
+    #[serde(rename = "why_none")]
+    pub absence: Option<Absence>,
+    pub passed_over: Vec<PassedOver>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ChosenBy {
+    Name,
+    Pin,
+    Ancestry,
+    Time,
+    TimeInShallowClone,
+    /// No run qualifies yet, so this working copy's last one stands in.
+    WorkingCopy,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Absence {
+    /// An app's first run on the main branch, or a lone file.
+    FirstRun,
+    Allowed,
+    /// Runs qualify, and the candidate descends from none of them.
+    NoAncestor,
+    NoneQualifies,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct PassedOver {
+    pub run_id: String,
+    pub commit: Option<String>,
+    #[serde(flatten)]
+    pub why: Unfit,
+}
+
+impl Choice {
+    pub fn by(by: ChosenBy) -> Self {
+        Self { by: Some(by), ..Self::default() }
+    }
+
+    /// There should be one, and is none.
+    pub fn lacks_a_baseline(&self) -> bool {
+        matches!(self.absence, Some(Absence::NoAncestor | Absence::NoneQualifies))
+    }
+
+    /// The newest run of the main branch that was passed over for failing its gate.
+    pub fn red_main(&self) -> Option<&PassedOver> {
+        self.passed_over.iter().find(|run| matches!(run.why, Unfit::FailedItsGate { .. }))
+    }
 }

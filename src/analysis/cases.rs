@@ -65,6 +65,14 @@ impl Tally {
     }
 }
 
+impl FromIterator<Outcome> for Tally {
+    fn from_iter<I: IntoIterator<Item = Outcome>>(outcomes: I) -> Self {
+        let mut tally = Self::default();
+        outcomes.into_iter().for_each(|outcome| tally.add(outcome));
+        tally
+    }
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Case {
     pub id: Name,
@@ -108,6 +116,10 @@ impl Case {
         // Names are equal by address, which is far quicker to test than their order.
         let order = |known: Name| if known == name { std::cmp::Ordering::Equal } else { known.cmp(&name) };
         self.criteria.binary_search_by(|&(known, _)| order(known)).ok().map(|index| self.criteria[index].1)
+    }
+
+    pub fn has_criteria_of(&self, other: &Self) -> bool {
+        self.criteria.iter().map(|one| one.0).eq(other.criteria.iter().map(|one| one.0))
     }
 
     pub fn failing_criteria(&self) -> impl Iterator<Item = Name> + '_ {

@@ -33,7 +33,7 @@ pub fn trial(
     let is_a_difference = |reason: &Reason| match reason {
         Reason::Regression { .. } | Reason::CriterionRegression { .. } => true,
         Reason::HardCheck { .. } => gate.hard_check_failures > baseline_hard_failures,
-        Reason::Incomplete(_) => false,
+        Reason::Incomplete(_) | Reason::FailingOnRerun { .. } => false,
     };
     Trial {
         app: run.app.clone(),

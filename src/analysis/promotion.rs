@@ -88,8 +88,10 @@ impl Trial {
     pub fn of(run: &ScoredRun, is_fresh: bool, gate: Gate, criterion: Option<Name>, rules: Rules) -> Self {
         let accuracy = criterion.and_then(|name| accuracies(run).remove(&name));
         let clears_the_bar = criterion.is_none() || accuracy.is_some_and(|rate| rate.fraction() >= rules.bar);
-        let has_another_judge =
-            gate.warnings.iter().any(|warning| matches!(warning, Warning::JudgeChanged { .. }));
+        let has_another_judge = gate
+            .warnings
+            .iter()
+            .any(|warning| matches!(warning, Warning::JudgeChanged { rescored: false, .. }));
         let findings = [
             (run.meta().status != RunStatus::Finished, Finding::Unfinished),
             (!gate.passed(), Finding::GateFailed),
@@ -162,6 +164,8 @@ pub enum Blocker {
     QuotesACase(Passage),
     /// The run that ended the last streak.
     RunNotClean(Trial),
+    /// The target criterion's accuracy over all of the version's runs together.
+    BelowBarOverall(Rate),
     TooFewCleanRuns {
         clean: usize,
         needed: usize,
@@ -177,6 +181,8 @@ pub struct Evidence {
     pub rules: Rules,
     pub baseline_run_id: Option<String>,
     pub streak: usize,
+    /// The criterion's accuracy over all of the candidate's runs together.
+    pub overall: Option<Rate>,
     /// Newest first.
     pub runs: Vec<Trial>,
     /// In the newest run that finished.
@@ -190,6 +196,9 @@ impl Evidence {
         let blockers = [
             self.baseline_run_id.is_none().then_some(Blocker::NoBaseline),
             ended_by.filter(|_| clean == 0).cloned().map(Blocker::RunNotClean),
+            self.overall
+                .filter(|rate| clean > 0 && rate.fraction() < self.rules.bar)
+                .map(Blocker::BelowBarOverall),
             (clean < needed).then_some(Blocker::TooFewCleanRuns { clean, needed }),
         ];
         blockers.into_iter().flatten().collect()

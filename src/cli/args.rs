@@ -6,6 +6,7 @@ use clap::{Args, ColorChoice};
 
 use crate::{
     import::{DateOrder, Decimal, ReadOptions},
+    runner::ci::CiJob,
     workbench::resolve::Selection,
 };
 
@@ -72,7 +73,7 @@ impl Reading {
     }
 
     pub fn selection(self, global: &Global) -> Selection {
-        Selection { app: global.app.clone(), reading: self.options() }
+        Selection { app: global.app.clone(), reading: self.options(), job: CiJob::from_environment() }
     }
 }
 
@@ -83,6 +84,9 @@ pub struct RunAndBaseline {
     /// The run to compare with [default: the run's own baseline, the pinned one, or the newest on main]
     #[arg(long, value_name = "RUN")]
     pub baseline: Option<String>,
+    /// Apply the rules that need no baseline, where there should be one and is none
+    #[arg(long)]
+    pub allow_no_baseline: bool,
     #[command(flatten)]
     pub reading: Reading,
 }

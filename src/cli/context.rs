@@ -30,6 +30,7 @@ use crate::{
     workbench::{
         Location, Workbench, bundle,
         compare::Comparison,
+        no_such_app,
         resolve::{Resolved, Selection},
     },
 };
@@ -142,10 +143,20 @@ impl Context {
         let (run, its_baseline) = bundle::names_in(&args.run);
         let baseline = args.baseline.map(|name| bundle::names_in(&name).0).or(its_baseline);
         let names: Vec<&str> = baseline.iter().chain([&run]).map(String::as_str).collect();
+        let apps = self.workbench.apps()?;
         let mut runs = self.resolve(&names, &args.reading.selection(&self.global), keep)?;
         let candidate =
             runs.pop().ok_or_else(|| Error::not_found(format!("there is no run `{}`", args.run)))?;
-        self.workbench.compare(candidate, runs.pop())
+        // A mistyped app has no runs, so its file would pass for a first run.
+        if runs.is_empty()
+            && self.app().is_some()
+            && !apps.is_empty()
+            && !apps.contains(&candidate.meta().app)
+        {
+            return Err(no_such_app(&candidate.meta().app, &apps));
+        }
+        let comparison = self.workbench.compare(candidate, runs.pop())?;
+        if args.allow_no_baseline { self.workbench.allow_no_baseline(comparison) } else { Ok(comparison) }
     }
 
     pub fn is_exporting(&self) -> bool {

@@ -53,6 +53,9 @@ pub struct Export {
     /// The run to compare with [default: the run's own baseline, the pinned one, or the newest on main]
     #[arg(long, value_name = "RUN")]
     baseline: Option<String>,
+    /// Apply the rules that need no baseline, where there should be one and is none
+    #[arg(long)]
+    allow_no_baseline: bool,
     /// Write the whole workspace to a new folder as Hive-partitioned Parquet, for Spark or Trino
     #[arg(long, value_name = "DIR", conflicts_with_all = ["run", "baseline"])]
     lake: Option<PathBuf>,
@@ -64,9 +67,10 @@ impl Command {
     pub fn run(self, context: &Context) -> Result<Exit> {
         match self {
             Self::Export(Export { lake: Some(folder), .. }) => lake(context, &folder),
-            Self::Export(Export { run, baseline, reading, .. }) => {
-                whole_report(context, RunAndBaseline { run: run.unwrap_or_default(), baseline, reading })
-            }
+            Self::Export(Export { run, baseline, allow_no_baseline, reading, .. }) => whole_report(
+                context,
+                RunAndBaseline { run: run.unwrap_or_default(), baseline, allow_no_baseline, reading },
+            ),
             Self::Deliver { runs, only } => deliver(context, &context.compare(runs, Keep::Text)?, only),
         }
     }

@@ -9,7 +9,11 @@ use crate::{
         Document, golden,
         text::{plural, some_of},
     },
-    workbench::{import::Imported, online::ingest::Keeping, records::RecordFiles},
+    workbench::{
+        import::{Imported, Stated},
+        online::ingest::Keeping,
+        records::RecordFiles,
+    },
 };
 
 #[derive(Subcommand)]
@@ -28,6 +32,12 @@ pub struct Import {
     /// The run's id [default: the file's own, else its name and a hash of its content]
     #[arg(long, value_name = "ID")]
     run_id: Option<String>,
+    /// The branch that the run was made on [default: the file's own, else CI's]
+    #[arg(long, value_name = "NAME")]
+    branch: Option<String>,
+    /// The commit that it was made from [default: the file's own, else CI's]
+    #[arg(long, value_name = "SHA")]
+    commit: Option<String>,
     /// Send each app's newest new run where its configuration says, as when a run finishes
     #[arg(long)]
     deliver: bool,
@@ -65,10 +75,14 @@ enum Kind {
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let Self::Import(Import { files, kind, run_id, deliver, replace, reading }) = self;
-        if run_id.is_some() && !matches!(kind, Kind::Results) {
-            return Err(Error::new("--run-id names a run, and only results make one").hint("Leave it out."));
+        let Self::Import(Import { files, kind, run_id, branch, commit, deliver, replace, reading }) = self;
+        if [&run_id, &branch, &commit].iter().any(|flag| flag.is_some()) && !matches!(kind, Kind::Results) {
+            return Err(Error::new(
+                "--run-id, --branch and --commit describe a run, and only results make one",
+            )
+            .hint("Leave them out."));
         }
+        let stated = Stated { run_id, commit, branch };
         if replace && !matches!(kind, Kind::Cases) {
             return Err(Error::new("--replace is for --kind cases").hint("Leave it out."));
         }
@@ -76,7 +90,7 @@ impl Command {
         let (workbench, selection) = (&context.workbench, reading.selection(&context.global));
         let files = RecordFiles { names: &names, selection: &selection, progress: &context.progress };
         let imported = context.working(|progress| match kind {
-            Kind::Results => workbench.import(&names, &selection, run_id.as_deref(), progress),
+            Kind::Results => workbench.import(&names, &selection, &stated, progress),
             Kind::Cases if replace => workbench.replace_cases_from(files),
             Kind::Cases => workbench.import_cases(files),
             Kind::Online => workbench.import_online_scores(files),

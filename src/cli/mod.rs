@@ -2,6 +2,7 @@
 
 mod args;
 mod context;
+mod decisions;
 mod demo;
 mod export;
 mod golden;
@@ -60,6 +61,8 @@ enum Command {
     #[command(flatten)]
     Inspect(inspect::Command),
     #[command(flatten)]
+    Decisions(decisions::Command),
+    #[command(flatten)]
     Run(run::Command),
     #[command(flatten)]
     Init(init::Command),
@@ -109,12 +112,17 @@ fn run() -> Result<Exit> {
     let matches = Cli::command().get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let name = matches.subcommand_name().unwrap_or("open");
+    // The workbench owns the terminal, so nothing else may write to it.
+    if !["open", "demo"].contains(&name) {
+        crate::store::send_notices_to(print::note);
+    }
     let mut context = Context::new(cli.global, name)?;
     let exit = match cli.command.unwrap_or_else(|| Command::Open(open::Command::default())) {
         Command::Open(command) => command.run(&context),
         Command::Demo(command) => command.run(&mut context),
         Command::Import(command) => command.run(&context),
         Command::Inspect(command) => command.run(&context),
+        Command::Decisions(command) => command.run(&context),
         Command::Run(command) => command.run(&context),
         Command::Init(command) => command.run(&context),
         Command::Online(command) => command.run(&context),

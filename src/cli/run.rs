@@ -144,6 +144,9 @@ pub struct Choices {
     /// The run to compare with [default: the pinned one, or the newest on main]
     #[arg(long, value_name = "RUN")]
     baseline: Option<String>,
+    /// Apply the rules that need no baseline, where there should be one and is none
+    #[arg(long)]
+    allow_no_baseline: bool,
     /// Take no answer or verdict from the cache
     #[arg(long)]
     no_cache: bool,
@@ -258,6 +261,7 @@ fn request(context: &Context, version: Version, choices: Choices, limits: Limits
         scope: CaseScope { case_ids: names(&choices.case), tags: names(&choices.tag), split: choices.split },
         dataset_version: choices.dataset_version,
         baseline: baseline.map(|run| run.id().into()),
+        allow_no_baseline: choices.allow_no_baseline,
         no_cache: choices.no_cache,
         max_cost_usd: limits.max_cost,
         concurrency: choices.concurrency,

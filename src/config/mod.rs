@@ -1,5 +1,6 @@
 //! `flipside.toml`. docs/configuration.md describes each setting.
 
+pub mod decisions;
 mod export;
 mod online;
 mod running;
@@ -98,18 +99,7 @@ pub struct AppConfig {
 impl Config {
     pub fn read(path: &Path) -> Result<Self> {
         let text = fs::read_to_string(path).or_cannot("read", path)?;
-        let config: Self = toml::from_str(&text).map_err(|cause| {
-            // The parser's own message quotes the line, which may hold a secret.
-            let line = text
-                .bytes()
-                .take(cause.span().map_or(0, |span| span.start))
-                .filter(|&byte| byte == b'\n')
-                .count()
-                + 1;
-            Error::new(cause.message())
-                .at(format!("{}, line {line}", path.display()))
-                .hint("Correct that line.")
-        })?;
+        let config: Self = toml::from_str(&text).map_err(|cause| error_in_toml(path, &text, &cause))?;
         for (name, app) in &config.apps {
             if let Some(problem) = app.thresholds.problem() {
                 return Err(Error::new(problem).at(format!("{}, [apps.{name}.thresholds]", path.display())));
@@ -151,9 +141,9 @@ impl Config {
     }
 }
 
-impl AppConfig {
-    pub fn is_main_branch(&self, branch: &str) -> bool {
-        let branch = branch.strip_prefix("refs/heads/").or(branch.strip_prefix("origin/")).unwrap_or(branch);
-        self.main_branch.as_ref().map_or(matches!(branch, "main" | "master"), |main| main == branch)
-    }
+/// The parser's own message quotes the line, which may hold a secret.
+fn error_in_toml(path: &Path, text: &str, cause: &toml::de::Error) -> Error {
+    let before = text.bytes().take(cause.span().map_or(0, |span| span.start));
+    let line = before.filter(|&byte| byte == b'\n').count() + 1;
+    Error::new(cause.message()).at(format!("{}, line {line}", path.display())).hint("Correct that line.")
 }

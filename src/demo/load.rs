@@ -25,7 +25,11 @@ use crate::{
     error::OrCannot,
     model::Time,
     workbench::{
-        Workbench, import::Imported, online::ingest::Keeping, prompts::NewPrompt, records::RecordFiles,
+        Workbench,
+        import::{Imported, Stated},
+        online::ingest::Keeping,
+        prompts::NewPrompt,
+        records::RecordFiles,
         resolve::Selection,
     },
 };
@@ -149,7 +153,7 @@ impl Loader<'_> {
         let paths: Vec<_> = App::ALL.into_iter().map(of_app).flatten_ok().try_collect()?;
         let names = paths.iter().map(|path| path.to_string_lossy()).collect_vec();
         let names = names.iter().map(|name| &**name).collect_vec();
-        self.workbench.import(&names, &Selection::default(), None, self.progress).map(drop)
+        self.workbench.import(&names, &Selection::default(), &Stated::default(), self.progress).map(drop)
     }
 
     fn production(&self) -> Result<()> {

@@ -28,6 +28,8 @@ pub struct Content {
     pub(super) tabs: Vec<Tab>,
     /// What a .json file holds, where that is not simply the tables.
     pub(super) json: Option<Value>,
+    /// Where the format can, all but the main sentences is folded away.
+    pub(super) is_folded: bool,
 }
 
 /// `None` marks the end, so that a source that dies cannot pass for one that finished.
@@ -44,7 +46,13 @@ pub struct Tab {
 
 impl Content {
     pub fn of(subject: &str, document: Document) -> Self {
-        let mut content = Self { subject: subject.into(), lines: Vec::new(), tabs: Vec::new(), json: None };
+        let mut content = Self {
+            subject: subject.into(),
+            lines: Vec::new(),
+            tabs: Vec::new(),
+            json: None,
+            is_folded: false,
+        };
         for block in document.blocks {
             match block {
                 Block::Heading(text, tone) => content.lines.push(Line { text, tone, is_heading: true }),
@@ -60,6 +68,11 @@ impl Content {
     pub fn with_json(self, json: &impl Serialize) -> Result<Self> {
         let json = serde_json::to_value(json).map_err(|cause| Error::new(cause.to_string()))?;
         Ok(Self { json: Some(json), ..self })
+    }
+
+    #[must_use]
+    pub fn folded(self) -> Self {
+        Self { is_folded: true, ..self }
     }
 
     #[must_use]

@@ -40,13 +40,17 @@ const CONTEXT: usize = 80;
 const JOINER: &str = "&#8288;";
 
 pub(super) fn write(out: Out, content: Content, progress: &Progress) -> Written {
+    let is_folded = content.is_folded;
     let (lines, figures, tabs) = content.into_sections();
-    let mut page = summary(&lines);
+    let (background, lead): (Vec<_>, Vec<_>) =
+        lines.into_iter().partition(|line| is_folded && line.tone == Some(Tone::Quiet));
+    let (mut page, mut details) = (summary(&lead), summary(&background));
     if let Some(figures) = figures {
-        page += &grid_header(&figures);
-        page.extend(figures.rows.iter().map(|row| grid_row(row)));
-        page.push('\n');
+        details += &grid_header(&figures);
+        details.extend(figures.rows.iter().map(|row| grid_row(row)));
+        details.push('\n');
     }
+    page += &if is_folded && !details.is_empty() { fold("Details", &details) } else { details };
     // Records are the point of a report, so they come first. They get the room that the sections leave.
     let has_records = tabs.iter().any(|tab| tab.layout == Layout::Records);
     let (records, others): (Vec<_>, Vec<_>) = tabs.into_iter().partition(|tab| tab.layout == Layout::Records);
@@ -60,8 +64,8 @@ pub(super) fn write(out: Out, content: Content, progress: &Progress) -> Written 
         }
         Result::<_>::Ok(text)
     };
-    let others = render(others, if has_records { 3 } else { 1 }, has_records)?;
-    let records = render(records, 1, false)?;
+    let others = render(others, if has_records { 3 } else { 1 }, has_records || is_folded)?;
+    let records = render(records, 1, is_folded)?;
     Ok(write!(out, "{page}{records}{others}")?)
 }
 
@@ -112,11 +116,11 @@ fn section(mut tab: Tab, room: usize, is_folded: bool, progress: &Progress) -> R
         write!(body, "\n_Left out for size: {rest}. An export to .html or .xlsx has them all._\n").ok();
     }
     let title = escape(&cut(&tab.head.title, 60));
-    Ok(if is_folded {
-        format!("<details><summary>{title}</summary>\n\n{body}\n</details>\n\n")
-    } else {
-        format!("### {title}\n\n{body}\n")
-    })
+    Ok(if is_folded { fold(&title, &body) } else { format!("### {title}\n\n{body}\n") })
+}
+
+fn fold(title: &str, body: &str) -> String {
+    format!("<details><summary>{title}</summary>\n\n{body}\n</details>\n\n")
 }
 
 fn cell(cell: &Cell) -> String {

@@ -8,7 +8,7 @@ use super::{Content, Destination, Format, streamed, text::with_quotes};
 use crate::{
     Progress, Result,
     analysis::{cases::Case, pairing::Change},
-    model::{Cell, Table, Time},
+    model::{Cell, Table, Time, Tone},
     present::{self, Document, Layout, overview},
     workbench::{Workbench, compare::Comparison, golden::health::USUAL_TARGETS},
 };
@@ -44,8 +44,8 @@ pub fn write(
         }
         Some(Format::Markdown) => {
             let note = "Left out: the tables of all cases, the golden set and releases. An export to .html or .xlsx has them.";
-            let document = document(workbench, comparison)?.sentence(note);
-            to.write(Content::of(subject, document), progress)
+            let document = document(workbench, comparison)?.sentences([note.into()], Some(Tone::Quiet));
+            to.write(Content::of(subject, document).folded(), progress)
         }
         _ => {
             let document =
@@ -69,7 +69,7 @@ pub fn write_gate(
     let (flips, breakdowns) = changes(workbench, comparison)?;
     let document =
         with_sections(present::gate::verdict_in_words(comparison).table(flips, Layout::Records), breakdowns);
-    to.write(Content::of(&format!("gate {}", comparison.candidate.meta().app), document), progress)
+    to.write(Content::of(&format!("gate {}", comparison.candidate.meta().app), document).folded(), progress)
 }
 
 fn document(workbench: &Workbench, comparison: &Comparison) -> Result<Document> {
@@ -118,11 +118,16 @@ fn changes(workbench: &Workbench, comparison: &Comparison) -> Result<(Table, Vec
     let Some(vs) = &comparison.gate.vs_baseline else {
         return Ok((present::cases::flips_table(&[]), Vec::new()));
     };
-    let breakdowns = vec![
+    let edits = workbench
+        .golden_edits(comparison)?
+        .map(|diff| Table { title: "Edits of the golden set".into(), ..present::golden::diff_table(&diff) });
+    let mut breakdowns = vec![
         present::gate::breakdown_table("Flips by criterion", "criterion", &vs.by_criterion),
         present::gate::breakdown_table("Flips by tag", "tag", &vs.by_tag),
         present::gate::cases_table("Left out of the test", comparison, Change::is_left_out),
+        present::decisions::table(&comparison.remarks()),
     ];
+    breakdowns.splice(0..0, edits);
     Ok((present::cases::flips_table(&workbench.flips(comparison)?), breakdowns))
 }
 

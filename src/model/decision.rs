@@ -18,11 +18,11 @@ pub struct Decisions {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Acceptance {
-    pub id: String,
     pub app: String,
+    pub why: String,
     pub who: String,
     pub when: Time,
-    pub why: String,
+    pub id: String,
     /// The run whose values were accepted, and the one that it was compared with.
     pub run: String,
     pub baseline: String,
@@ -52,9 +52,9 @@ pub struct CaseValues {
 #[serde(deny_unknown_fields)]
 pub struct Quarantine {
     pub app: String,
+    pub why: String,
     pub who: String,
     pub when: Time,
-    pub why: String,
     /// The day on which the cases count again.
     pub until: Time,
     pub cases: Vec<Name>,

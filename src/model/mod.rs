@@ -13,6 +13,7 @@ mod provenance;
 mod review;
 mod run;
 pub mod secrets;
+mod stand_in;
 mod table;
 mod text;
 mod thresholds;
@@ -35,6 +36,7 @@ pub use review::{
     Cause, JudgeVerdict, JudgeVersion, Label, Override, Pick, Purpose, case_target, run_and_case,
 };
 pub use run::{Mode, Run, RunMeta, RunStatus, case_order};
+pub use stand_in::{hash_of_id, is_stand_in, stand_in};
 pub use table::{Cell, Table, Tone};
 pub use text::{AttemptText, Message, Payload, ScoreText, TextSource, ToolCall, json_line};
 pub use thresholds::Thresholds;

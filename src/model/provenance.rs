@@ -14,6 +14,9 @@ pub struct Provenance {
     /// The commit's nearest ancestors, nearest first. `None` where git did not know the commit.
     #[serde(skip_serializing_if = "is_default")]
     pub ancestry: Option<Ancestry>,
+    /// It is a result file that is being looked at, and not a stored run.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_file: bool,
     /// The remote's default branch.
     #[serde(skip_serializing_if = "is_default")]
     pub default_branch: Option<String>,
@@ -114,11 +117,8 @@ pub struct Against {
 /// The cases in which two versions of a golden set differ, in ways that bear on a verdict.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct CaseEdits {
-    pub added: Vec<Name>,
-    /// Their input, context or expected value.
+    /// Their input, context or expected value, or what one of their checks looks for.
     pub rewritten: Vec<Name>,
-    /// Their checks alone.
-    pub rechecked: Vec<Name>,
     pub retired: Vec<Name>,
 }
 

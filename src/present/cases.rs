@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{Document, Layout, text::plural};
 use crate::{
     analysis::structure::Difference,
-    model::{Cell, Table, Verdict},
+    model::{Cell, Table, Tone, Verdict},
     workbench::{
         cases::{CaseAcrossRuns, Flip, ScoreDetail},
         search::Hit,
@@ -100,6 +100,7 @@ pub fn across_runs(case: &CaseAcrossRuns) -> Document {
     Document::default()
         .heading(format!("{}  {}", case.case_id, case.app), None)
         .sentence(format!("Passed in {} of its last {}.", case.passed, plural(case.runs.len(), "run")))
+        .sentences(case.decisions.iter().map(super::decisions::remark), Some(Tone::Warning))
         .table(
             Table::new(
                 "Newest run",

@@ -2,6 +2,7 @@
 //! Nothing here computes a figure or writes anywhere.
 
 pub mod cases;
+pub mod decisions;
 pub mod deltas;
 pub mod diff;
 mod document;

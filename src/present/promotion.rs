@@ -56,6 +56,12 @@ pub fn blocker(blocker: &Blocker, evidence: &Evidence) -> String {
         Blocker::NoBaseline => "Production has no finished full run to compare it with. Run it once.".into(),
         Blocker::QuotesACase(passage) => format!("Its line {} quotes or names a golden case.", passage.line),
         Blocker::RunNotClean(trial) => format!("{} was not clean: {}", trial.run_id, fault(trial, evidence)),
+        Blocker::BelowBarOverall(rate) => {
+            format!(
+                "Over all of its runs together, the criterion is below the bar: {}.",
+                super::numbers::rate(*rate)
+            )
+        }
         Blocker::TooFewCleanRuns { clean, needed } => {
             format!("It needs {} in a row, and has {clean}.", plural(*needed, "clean, fresh, full run"))
         }

@@ -13,7 +13,13 @@ pub fn gate_cell(run: &RunListing) -> Cell {
         (RunStatus::Partial, _) => Cell::Status("partial", Tone::Warning),
         (RunStatus::Finished, Some(decision)) => {
             let broken = run.gate.as_ref().map_or(0, |brief| brief.broken);
-            rerun::finding(&run.meta, run.figures.rate(), broken).map_or(decision.into(), |found| found.cell)
+            let is_alone = run
+                .gate
+                .as_ref()
+                .is_ok_and(|brief| brief.reasons.is_empty() && brief.baseline_run_id.is_none());
+            let verdict =
+                if is_alone { Cell::Status("not compared", Tone::Warning) } else { decision.into() };
+            rerun::finding(&run.meta, run.figures.rate(), broken).map_or(verdict, |found| found.cell)
         }
         (RunStatus::Finished, None) => Cell::Status("unknown", Tone::Warning),
     }

@@ -62,6 +62,11 @@ pub fn cut(text: &str, cells: usize) -> String {
     kept.chain((cells > 0).then_some("…")).collect()
 }
 
+/// A name within a sentence. A backtick of its own would end it, so a look-alike stands in.
+pub fn code(name: &str) -> String {
+    format!("`{}`", name.replace('`', "ˋ"))
+}
+
 /// "1 case", "2,400 cases".
 pub fn plural(count: usize, noun: &str) -> String {
     let nouns = match noun {

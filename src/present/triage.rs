@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::numbers::count;
+use super::{numbers::count, text::code};
 use crate::workbench::triage::{CaseSet, Pattern};
 
 pub fn set_name(set: CaseSet) -> &'static str {
@@ -22,7 +22,7 @@ pub fn pattern(pattern: Pattern) -> Option<String> {
     let shared = pattern.commonest.filter(|&(_, cases)| cases > 1).map(|(criterion, cases)| {
         let how_many =
             if cases == pattern.broken { "All".into() } else { format!("{} of the", count(cases)) };
-        format!("{how_many} {broken} fail `{criterion}`.")
+        format!("{how_many} {broken} fail {}.", code(&criterion))
     });
     let flaky = (pattern.flipped_before > 0).then(|| {
         let have = if pattern.flipped_before == 1 { "has" } else { "have" };

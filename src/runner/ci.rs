@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::model::{RunMeta, is_same_commit};
+
 /// A pull request's branch comes first.
 const BRANCH: [&str; 5] =
     ["GITHUB_HEAD_REF", "GITHUB_REF_NAME", "CI_COMMIT_REF_NAME", "BUILDKITE_BRANCH", "CIRCLE_BRANCH"];
@@ -36,6 +38,29 @@ impl CiJob {
             branch: first_set(&BRANCH),
             pull_request: pull_request.or_else(|| first_set(&["GITHUB_HEAD_REF"]).map(|_| String::new())),
         }
+    }
+
+    /// Gives a file's run the job's commit and branch where it names none, and returns what it gave.
+    /// A run of another commit was not made by this job.
+    pub fn complete(&self, run: &mut RunMeta) -> String {
+        let is_of_another_job = run
+            .commit
+            .as_ref()
+            .zip(self.commit.as_ref())
+            .is_some_and(|(its, ours)| !is_same_commit(its, ours));
+        if run.provenance.found.is_some() || is_of_another_job && self.pull_request.is_none() {
+            return String::new();
+        }
+        let mut given = String::new();
+        for (field, of_job) in
+            [(&mut run.commit, self.commit.clone()), (&mut run.branch, self.branch_of(None))]
+        {
+            if field.is_none() {
+                given.extend(of_job.as_deref());
+                *field = of_job;
+            }
+        }
+        given
     }
 
     /// The branch that is checked out, else the job's. A fork's pull request often comes from the

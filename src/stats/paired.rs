@@ -12,6 +12,12 @@ pub struct PairedTest {
     pub fixed: usize,
     /// Cases whose `d` is not zero.
     pub moved: usize,
+    /// Broken cases where the app or a scorer gave an error.
+    pub broken_by_errors: usize,
+    /// Cases that were an error in the baseline and now pass.
+    recovered: usize,
+    /// Cases that are as they were accepted.
+    accepted: usize,
     sum: f64,
     sum_of_squares: f64,
     /// The variance of `sum` if each case's attempts were dealt to the two sides at random.
@@ -22,8 +28,7 @@ pub struct PairedTest {
 impl PairedTest {
     /// Each side is one case's passes among its attempts.
     pub fn add(&mut self, baseline: Rate, candidate: Rate) {
-        let majority = |side: Rate| 2 * side.passed > side.total;
-        let (before, after) = (majority(baseline), majority(candidate));
+        let (before, after) = (baseline.is_majority(), candidate.is_majority());
         self.paired += 1;
         self.broken += usize::from(before && !after);
         self.fixed += usize::from(!before && after);
@@ -47,6 +52,30 @@ impl PairedTest {
             self.sum_of_squares += d * d;
             self.has_fractions |= is_unequal;
         }
+    }
+
+    pub fn add_recovered(&mut self) {
+        self.recovered += 1;
+    }
+
+    pub fn add_accepted(&mut self) {
+        self.accepted += 1;
+    }
+
+    /// How many errors that went away cancel errors that came.
+    pub fn cancelled_errors(&self) -> usize {
+        self.recovered.min(self.broken_by_errors)
+    }
+
+    /// Call once, after the last case. Each cancelled error then counts as a fix.
+    #[must_use]
+    pub fn cancelling_errors(mut self) -> Self {
+        let cancelled = self.cancelled_errors();
+        self.moved += cancelled;
+        self.sum -= cancelled as f64;
+        self.sum_of_squares += cancelled as f64;
+        self.chance_variance += cancelled as f64;
+        self
     }
 
     /// Positive for a regression.
@@ -81,7 +110,7 @@ impl PairedTest {
 
     /// Negative for a regression.
     pub fn net_points(&self) -> f64 {
-        (0.0 - self.sum) * 100.0 / self.paired.max(1) as f64
+        (0.0 - self.sum) * 100.0 / (self.paired + self.accepted).max(1) as f64
     }
 
     /// Whether some case had a different number of attempts on each side, and moved.

@@ -12,6 +12,11 @@ pub struct Rate {
 }
 
 impl Rate {
+    /// A tie is not one.
+    pub fn is_majority(self) -> bool {
+        2 * self.passed > self.total
+    }
+
     pub fn add(&mut self, passed: bool) {
         self.passed += usize::from(passed);
         self.total += 1;

@@ -8,7 +8,7 @@ use std::sync::{
 use super::{Context, Job, Keys, screens};
 use crate::{
     Error, Result,
-    analysis::cases::ScoredRun,
+    analysis::{baseline::ChosenBy, cases::ScoredRun},
     present::text::plural,
     workbench::{
         Workbench,
@@ -174,7 +174,8 @@ impl Session {
     /// Turns to the gate of what was opened. Several runs are left for the user to choose among.
     pub(super) fn show(opened: Opened, cx: &mut Context) {
         if let Some(comparison) = opened.comparison {
-            cx.session.wanted.baseline = comparison.baseline.as_ref().map(|run| run.id().into());
+            let named = comparison.baseline.as_ref().filter(|_| comparison.choice.by == Some(ChosenBy::Name));
+            cx.session.wanted.baseline = named.map(|run| run.id().into());
             cx.session.adopt(comparison);
             cx.show_tab(screens::Gate::TITLE);
         }
@@ -213,7 +214,11 @@ impl Session {
         self.asked = Some((self.wanted.clone(), self.revision));
         let identity = |run: &ScoredRun| (run.meta().clone(), run.run.attempts().len());
         let runs = |of: &Comparison| (identity(&of.candidate), of.baseline.as_deref().map(identity));
-        if self.comparison.as_deref().map(runs) != Some(runs(&comparison)) {
+        let is_as_shown = |shown: &Comparison| {
+            runs(shown) == runs(&comparison)
+                && (&shown.gate, &shown.notes) == (&comparison.gate, &comparison.notes)
+        };
+        if !self.comparison.as_deref().is_some_and(is_as_shown) {
             self.comparison = Some(Arc::new(comparison));
         }
     }
@@ -223,7 +228,7 @@ fn load(workbench: &Workbench, wanted: Wanted) -> Result<Option<Comparison>> {
     let latest = || -> Result<_> {
         let mut apps = workbench.overview()?.into_iter();
         let found = apps.find(|one| wanted.app.as_ref().is_none_or(|app| *app == one.app));
-        Ok(found.map(|app| app.latest.meta.run_id))
+        Ok(found.map(|app| app.newest.meta.run_id))
     };
     let Some(run) = wanted.run.clone().map_or_else(latest, |run| Ok(Some(run)))? else { return Ok(None) };
     let baseline = wanted.baseline.map(|id| workbench.load(&id)).transpose()?;

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Workbench, compare::Comparison, loaded::Place};
+use super::{Workbench, compare::Comparison, decisions::Remark, loaded::Place};
 use crate::{
     Error, Result,
     analysis::{
@@ -123,6 +123,7 @@ pub struct CaseAcrossRuns {
     pub passed: usize,
     /// Newest first.
     pub runs: Vec<CaseInRun>,
+    pub decisions: Vec<Remark>,
 }
 
 impl Workbench {
@@ -269,7 +270,13 @@ impl Workbench {
         if runs.is_empty() {
             Err(absent())
         } else {
-            Ok(CaseAcrossRuns { case_id: case_id.into(), app, passed, runs })
+            Ok(CaseAcrossRuns {
+                case_id: case_id.into(),
+                decisions: self.remarks_on(&app, case_id)?,
+                app,
+                passed,
+                runs,
+            })
         }
     }
 }

@@ -1,12 +1,20 @@
 //! The project's checkout, and what a run records of it.
 
+use std::{cmp::Reverse, collections::HashMap, path::PathBuf};
+
+use itertools::Itertools;
+
 use super::Workbench;
 use crate::{
+    Result,
     analysis::baseline::MainBranch,
     config,
-    model::{Departure, Provenance, RunMeta},
-    runner::git::Checkout,
+    model::{Decisions, Departure, Provenance, RunMeta, Thresholds, Time},
+    runner::{ci::CiJob, git::Checkout},
 };
+
+/// Git is asked about this many commits of an imported history. Older runs go by their dates.
+const MOST_COMMITS_TRACED: usize = 100;
 
 impl Workbench {
     /// Asks git, which takes some milliseconds.
@@ -55,8 +63,50 @@ impl Workbench {
         provenance
     }
 
+    /// Records the thresholds and the decisions that are in force now.
+    pub(super) fn record_settings(&self, run: &mut RunMeta, in_file: &Decisions) {
+        let mut decisions = in_file.clone().of_app(&run.app);
+        decisions.quarantines.retain(|quarantine| quarantine.holds_at(Time::now()));
+        run.provenance.decisions = decisions;
+        run.provenance.thresholds =
+            Some(self.thresholds(&run.app).clone()).filter(|set| *set != Thresholds::default());
+    }
+
+    /// Gives the runs of result files what this project knows of them. A bundle's runs know it already.
+    pub(super) fn place_in_project(
+        &self,
+        mut runs: Vec<&mut RunMeta>,
+        job: &CiJob,
+        asks_git: bool,
+    ) -> Result<()> {
+        runs.retain(|run| run.provenance.found.is_none());
+        if runs.is_empty() {
+            return Ok(());
+        }
+        let in_file = self.decisions()?;
+        let names_any = runs.iter().any(|run| run.commit.is_some() || run.branch.is_some());
+        let checkout = if asks_git && names_any { self.checkout() } else { Checkout::default() };
+        let newest_first = runs.iter().sorted_by_key(|run| Reverse(run.created_at));
+        let commits = newest_first
+            .filter_map(|run| run.commit.as_deref())
+            .unique()
+            .take(MOST_COMMITS_TRACED)
+            .collect_vec();
+        let ancestries: HashMap<_, _> = checkout
+            .known(&commits)
+            .into_iter()
+            .map(|commit| (commit.to_owned(), checkout.ancestry(commit)))
+            .collect();
+        for run in runs {
+            self.record_settings(run, &in_file);
+            run.provenance.default_branch = job.default_branch.clone().or(checkout.default_branch.clone());
+            run.provenance.ancestry = run.commit.as_ref().and_then(|commit| ancestries.get(commit)?.clone());
+        }
+        Ok(())
+    }
+
     /// Beside the configuration, else beside the workspace.
-    pub fn decisions_path(&self) -> std::path::PathBuf {
+    pub fn decisions_path(&self) -> PathBuf {
         let folder = self.config.folder().or(self.root().parent()).unwrap_or(self.root());
         folder.join(config::DECISIONS_FILE)
     }

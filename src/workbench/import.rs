@@ -13,8 +13,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{
     Workbench,
-    baseline::Baselines,
-    files::{FileSpec, NamedRun, check_run_id},
+    files::{FileSpec, NamedRun, check_name, check_run_id},
     folders::OnFault,
     golden::change::GoldenChange,
     resolve::Selection,
@@ -22,7 +21,8 @@ use super::{
 use crate::{
     Error, Progress, Result,
     analysis::cases::ScoredRun,
-    model::{Run, TextSource, secrets},
+    model::{Run, TextSource, Time, secrets},
+    runner::ci::CiJob,
     store::{NewRun, Snapshot, Transaction, content_digest},
 };
 
@@ -40,13 +40,14 @@ impl Incoming {
     }
 
     /// A file's name is seldom unique, so an id made from it ends in a hash of the content.
-    fn of_file(named: NamedRun, texts: Arc<dyn TextSource>) -> Result<Self> {
+    fn of_file(named: NamedRun, texts: Arc<dyn TextSource>, job: Option<&CiJob>) -> Result<Self> {
         let NamedRun { mut run, states_its_id, stated_time, .. } = named;
         let texts = without_secrets(&mut run, texts);
         let content_digest = content_digest(&run, &*texts)?;
+        let of_job = job.map(|job| job.complete(&mut run.meta)).unwrap_or_default();
         if !states_its_id {
-            let hash =
-                xxh3_64_with_seed(&stated_time.unwrap_or_default().micros().to_le_bytes(), content_digest);
+            let time = stated_time.unwrap_or_default().micros().to_le_bytes();
+            let hash = xxh3_64_with_seed(&[&time, of_job.as_bytes()].concat(), content_digest);
             run.meta.run_id += &format!("-{:08x}", hash >> 32);
         }
         Ok(Self { run: Arc::new(ScoredRun::new(run)), texts, content_digest })
@@ -56,6 +57,22 @@ impl Incoming {
 fn without_secrets(run: &mut Run, texts: Arc<dyn TextSource>) -> Arc<dyn TextSource> {
     secrets::hide_details(&mut run.meta.details);
     secrets::hidden(texts)
+}
+
+/// What the user says of the runs that are imported. It outranks what their files say.
+#[derive(Debug, Clone, Default)]
+pub struct Stated {
+    pub run_id: Option<String>,
+    pub commit: Option<String>,
+    pub branch: Option<String>,
+}
+
+impl Stated {
+    /// An unset variable gives an empty flag, which must not pass for a name.
+    fn check(&self) -> Result<()> {
+        self.commit.iter().try_for_each(|commit| check_name("commit", commit))?;
+        self.branch.iter().try_for_each(|branch| check_name("branch", branch))
+    }
 }
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -84,9 +101,10 @@ impl Workbench {
         &self,
         names: &[&str],
         selection: &Selection,
-        run_id: Option<&str>,
+        stated: &Stated,
         progress: &Progress,
     ) -> Result<Imported> {
+        stated.check()?;
         // A workspace of a newer format is refused before the slow part.
         self.version()?;
         let specs = names
@@ -114,7 +132,7 @@ impl Workbench {
             imported.notes.extend(file.notes);
             imported.mappings.push((file.path, file.mapping));
         }
-        if let Some(run_id) = run_id {
+        if let Some(run_id) = stated.run_id.as_deref() {
             check_run_id(run_id)?;
             let [(only, _)] = &mut runs[..] else {
                 return Err(Error::new(format!("--run-id names one run, and these are {}", runs.len()))
@@ -122,10 +140,30 @@ impl Workbench {
             };
             (only.run.meta.run_id, only.states_its_id) = (run_id.into(), true);
         }
-        let incoming: Vec<_> = runs
+        let mut lead_by_app = HashMap::new();
+        for (named, _) in &mut runs {
+            let meta = &mut named.run.meta;
+            if named.stated_time.is_none() {
+                let lead = || self.time_for_new_run(&meta.app).micros() - meta.created_at.micros();
+                let lead = *lead_by_app.entry(meta.app.clone()).or_insert_with(lead);
+                meta.created_at = Time::from_micros(meta.created_at.micros() + lead);
+            }
+            meta.commit = stated.commit.clone().or(meta.commit.take());
+            meta.branch = stated.branch.clone().or(meta.branch.take());
+            meta.provenance.is_file = false;
+        }
+        let job = &selection.job;
+        let runs_by_app = runs.iter().map(|(named, _)| named.run.meta.app.clone()).counts();
+        let mut incoming: Vec<_> = runs
             .into_par_iter()
-            .map(|(named, texts)| Incoming::of_file(named, texts))
+            .map(|(named, texts)| {
+                // Several runs of an app are a history, and not what this job has just made.
+                let is_alone = runs_by_app[&named.run.meta.app] == 1;
+                Incoming::of_file(named, texts, Some(job).filter(|_| is_alone))
+            })
             .collect::<Result<_>>()?;
+        let metas = incoming.iter_mut().map(|incoming| &mut Arc::make_mut(&mut incoming.run).run.meta);
+        self.place_in_project(metas.collect(), job, true)?;
         imported.runs = incoming.iter().map(|incoming| incoming.run.id().to_owned()).unique().collect();
         imported.unchanged = self.add_runs(incoming, progress)?;
         self.keep_bundled_cases(&imported.runs)?;
@@ -150,7 +188,7 @@ impl Workbench {
                     }
                 }
             }
-            self.add_with_gates(transaction, &snapshot, &new, progress)?;
+            self.add_with_gates(transaction, &snapshot, &mut new, progress)?;
             Ok(unchanged)
         })
     }
@@ -159,16 +197,15 @@ impl Workbench {
         &self,
         transaction: &mut Transaction,
         snapshot: &Snapshot,
-        runs: &[Incoming],
+        runs: &mut [Incoming],
         progress: &Progress,
     ) -> Result<()> {
-        let scored = runs.iter().map(|incoming| incoming.run.clone()).collect_vec();
-        let baselines = Baselines::new(self, snapshot, &scored);
-        let with_gates = runs.par_iter().map(|Incoming { run, texts, content_digest }| NewRun {
+        let gates = self.judge_new_runs(snapshot, runs.iter_mut().map(|incoming| &mut incoming.run))?;
+        let with_gates = runs.iter().map(|Incoming { run, texts, content_digest }| NewRun {
             run,
             texts: &**texts,
             content_digest: *content_digest,
-            gate: baselines.record_gate(run),
+            gate: gates.get(run.id()).cloned(),
         });
         transaction.add_runs(&with_gates.collect::<Vec<_>>(), progress)
     }

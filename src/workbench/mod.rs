@@ -8,6 +8,7 @@ pub mod bundle;
 pub mod cases;
 mod checkout;
 pub mod compare;
+pub mod decisions;
 mod files;
 mod folders;
 pub mod golden;
@@ -16,6 +17,7 @@ pub mod judges;
 mod lake;
 pub mod langfuse;
 mod loaded;
+mod notes;
 pub mod online;
 pub mod opening;
 pub mod promotion;
@@ -42,7 +44,7 @@ pub use files::check_name;
 
 use crate::{
     Error, Result,
-    analysis::{Thresholds, cases::ScoredRun},
+    analysis::Thresholds,
     config::{self, Config},
     error::OrCannot,
     store::Store,
@@ -62,7 +64,7 @@ pub struct Workbench {
     config: Config,
     loaded: loaded::Cache,
     /// Runs of result files that were read without their text, and so are in no store.
-    unstored: Mutex<Vec<Arc<ScoredRun>>>,
+    unstored: Mutex<Vec<Arc<baseline::Unstored>>>,
 }
 
 impl Workbench {
@@ -71,8 +73,18 @@ impl Workbench {
         let here = std::env::current_dir().or_cannot("read", Path::new("the current folder"))?;
         let nearest =
             |name: &str| here.ancestors().map(|folder| folder.join(name)).find(|path| path.exists());
-        let config_path =
-            location.config.as_ref().map(|path| here.join(path)).or_else(|| nearest(config::FILE_NAME));
+        // Away from any project, a workspace that is named brings its own project's settings.
+        let of_workspace = || {
+            let named = here.join(location.workspace.as_ref()?).canonicalize().ok()?;
+            let project = if named.ends_with(WORKSPACE_FOLDER) { named.parent()? } else { &named };
+            Some(project.join(config::FILE_NAME)).filter(|path| path.is_file())
+        };
+        let config_path = location
+            .config
+            .as_ref()
+            .map(|path| here.join(path))
+            .or_else(|| nearest(config::FILE_NAME))
+            .or_else(of_workspace);
         let config = config_path.map(|path| Config::read(&path)).transpose()?.unwrap_or_default();
         let root = match location.workspace.as_ref().map(|path| here.join(path)) {
             Some(project) if project.join(WORKSPACE_FOLDER).is_dir() => project.join(WORKSPACE_FOLDER),
@@ -107,7 +119,10 @@ impl Workbench {
 
     /// Changes whenever any process writes to the workspace or a cases file. Cheap enough to poll.
     pub fn version(&self) -> Result<u64> {
-        Ok(self.store.snapshot()?.version() ^ self.store.journals_version() ^ self.cases_files_version())
+        Ok(self.store.snapshot()?.version()
+            ^ self.store.journals_version()
+            ^ self.decisions_version()
+            ^ self.cases_files_version())
     }
 
     /// Parts of the workspace that are out of sight because their commit record is damaged.
@@ -128,8 +143,7 @@ impl Workbench {
             (Some(name), apps) if apps.iter().any(|app| app == name) => Ok(name.into()),
             (_, []) => Err(self.empty_workspace()),
             (None, [only]) => Ok(only.clone()),
-            (Some(name), apps) => Err(Error::not_found(format!("there is no app `{name}`"))
-                .hint(format!("The apps are {}.", apps.join(", ")))),
+            (Some(name), apps) => Err(no_such_app(name, apps)),
             (None, apps) => Err(Error::new("there are several apps")
                 .hint(format!("Choose one with --app: {}.", apps.join(", ")))),
         }
@@ -139,6 +153,10 @@ impl Workbench {
         Error::not_found(format!("there are no runs in {}", self.root().display()))
             .hint("Add some with `flipside import FILE`, or look around with `flipside demo`.")
     }
+}
+
+pub fn no_such_app(name: &str, apps: &[String]) -> Error {
+    Error::not_found(format!("there is no app `{name}`")).hint(format!("The apps are {}.", apps.join(", ")))
 }
 
 /// A panic elsewhere leaves the caches that use this valid, so it is no reason to stop.

@@ -64,7 +64,7 @@ impl Workbench {
 
     /// The first table among the files that cannot be read as it is, or else the last one.
     pub fn file_to_map(&self, opening: Opening, progress: &Progress) -> Result<Unmapped> {
-        let Selection { app, reading } = &opening.selection;
+        let Selection { app, reading, .. } = &opening.selection;
         let saved = self.saved_mapping(&opening.selection);
         let mut paths = Vec::<PathBuf>::new();
         for name in &opening.names {

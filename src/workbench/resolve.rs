@@ -1,12 +1,17 @@
 //! Turns what a user typed for a run (an id, a prefix, `latest` or a file) into that run.
 
-use std::{collections::HashSet, path::Path, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    path::Path,
+    sync::Arc,
+};
 
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::{
     Workbench,
+    baseline::Unstored,
     files::{FileRuns, FileSpec},
     folders::OnFault,
     import::Incoming,
@@ -17,6 +22,7 @@ use crate::{
     Error, Progress, Result,
     analysis::cases::ScoredRun,
     import::{Keep, ReadOptions},
+    runner::ci::CiJob,
     store::{Scope, Snapshot, StoredRun},
 };
 
@@ -28,6 +34,8 @@ pub const LATEST: &str = "latest";
 pub struct Selection {
     pub app: Option<String>,
     pub reading: ReadOptions,
+    /// Where a file that names no commit comes from.
+    pub job: CiJob,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -75,7 +83,14 @@ impl Workbench {
                 ids.push(meta.run_id.clone());
             }
         }
-        let read = self.adopt(files, keep, progress)?;
+        // A lone name needs a default baseline, which takes git and the verdicts of its file's other runs.
+        let is_alone = names.len() == 1;
+        if let ([file], true) = (&mut files[..], is_alone)
+            && let [only] = &mut file.runs[..]
+        {
+            only.run.meta.commit = only.run.meta.commit.take().or(selection.job.commit.clone());
+        }
+        let read = self.adopt(files, keep, is_alone, &selection.job, progress)?;
         let all = || stored.iter().flatten().chain(&read.runs);
         Ok(Resolved {
             runs: ids.iter().filter_map(|id| all().find(|run| run.id() == id)).cloned().collect(),
@@ -87,7 +102,7 @@ impl Workbench {
     pub fn browse(&self, paths: &[&Path], selection: &Selection, progress: &Progress) -> Result<Resolved> {
         let (mut files, notes) = self.read_files_and_folders(paths, selection, OnFault::Note, progress)?;
         self.make_ids_unique(&mut files);
-        let read = self.adopt(files, Keep::Text, progress)?;
+        let read = self.adopt(files, Keep::Text, true, &selection.job, progress)?;
         Ok(Resolved { notes: [notes, read.notes].concat(), ..read })
     }
 
@@ -103,23 +118,42 @@ impl Workbench {
         }
     }
 
-    fn adopt(&self, mut files: Vec<FileRuns>, keep: Keep, progress: &Progress) -> Result<Resolved> {
+    fn adopt(
+        &self,
+        mut files: Vec<FileRuns>,
+        keep: Keep,
+        may_search: bool,
+        job: &CiJob,
+        progress: &Progress,
+    ) -> Result<Resolved> {
+        let mut metas =
+            files.iter_mut().flat_map(|file| &mut file.runs).map(|named| &mut named.run.meta).collect_vec();
+        metas.iter_mut().for_each(|meta| meta.provenance.is_file = true);
+        self.place_in_project(metas, job, may_search)?;
         let notes = files.iter_mut().flat_map(|file| file.notes.drain(..)).collect();
         let runs = files
             .into_par_iter()
             .flat_map(|file| file.runs.into_par_iter().map(move |named| (named.run, file.texts.clone())));
-        let incoming: Vec<_> = runs
+        let mut incoming: Vec<_> = runs
             .map(|(run, texts)| Incoming { run: Arc::new(ScoredRun::new(run)), texts, content_digest: 0 })
             .collect();
-        let runs = incoming.iter().map(|incoming| incoming.run.clone()).collect_vec();
         if keep == Keep::Facts {
-            locked(&self.unstored).extend(runs.iter().cloned());
-        } else if !runs.is_empty() {
+            let mut gates = HashMap::new();
+            if may_search && incoming.len() > 1 {
+                gates = self
+                    .judge_new_runs(&self.store.snapshot()?, incoming.iter_mut().map(|one| &mut one.run))?;
+            }
+            let unstored = |one: &Incoming| {
+                Unstored::new(one.run.clone(), gates.remove(one.run.id()).map(|gate| gate.brief))
+            };
+            locked(&self.unstored).extend(incoming.iter().map(unstored));
+        } else if !incoming.is_empty() {
             let snapshot = self.store.snapshot()?;
             self.store.write_scratch(|transaction| {
-                self.add_with_gates(transaction, &snapshot, &incoming, progress)
+                self.add_with_gates(transaction, &snapshot, &mut incoming, progress)
             })?;
         }
+        let runs = incoming.into_iter().map(|incoming| incoming.run).collect();
         Ok(Resolved { runs, notes })
     }
 

@@ -15,7 +15,7 @@ use crate::{
         history::HISTORY_RUNS,
         summary::{Figures, GateBrief},
     },
-    model::{Mode, RunMeta},
+    model::{Mode, RunMeta, Time},
     store::{Scope, StoredRun},
 };
 
@@ -26,6 +26,8 @@ pub struct RunListing {
     /// Against its default baseline; an error when that is missing or damaged.
     pub gate: Result<GateBrief>,
     pub is_pinned: bool,
+    /// It shows how the main branch's committed code and settings do.
+    pub is_on_main: bool,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -42,9 +44,11 @@ pub struct RunList {
 pub struct AppOverview {
     pub app: String,
     pub runs: usize,
-    /// Its newest run, scoped reruns aside, since they never change a gate.
+    /// The main branch's newest run, or where it has none, `newest`.
     pub latest: RunListing,
-    /// The pass rates of its recent runs of the same mode, oldest first.
+    /// Its newest run on any branch, scoped reruns aside, since they never change a gate.
+    pub newest: RunListing,
+    /// The pass rates of the recent runs that are like `latest`, oldest first.
     pub trend: Vec<f64>,
     pub pinned: Option<String>,
 }
@@ -58,6 +62,7 @@ impl RunListing {
             figures: run.figures().clone(),
             gate: baselines.current_gate(run),
             is_pinned,
+            is_on_main: baselines.main_branch(run.meta()).speaks_for(run.meta()),
         }
     }
 
@@ -78,13 +83,21 @@ impl Serialize for RunListing {
             gate_detail: Option<&'a GateBrief>,
             pinned: bool,
         }
-        let Self { meta, figures, gate, is_pinned } = self;
+        let Self { meta, figures, gate, is_pinned, .. } = self;
         Flat { meta, figures, gate: self.decision(), gate_detail: gate.as_ref().ok(), pinned: *is_pinned }
             .serialize(serializer)
     }
 }
 
 impl Workbench {
+    /// Now, or just after the app's newest run if a fast clock has dated that up to a day ahead.
+    pub(super) fn time_for_new_run(&self, app: &str) -> Time {
+        let now = Time::now();
+        let ahead = Scope { since: Some(now), until: Some(now.plus_days(1)), ..Scope::app(app) };
+        let newest = self.store.snapshot().ok().and_then(|snapshot| snapshot.runs(ahead).flatten().next());
+        newest.map_or(now, |run| Time::from_micros(run.meta().created_at.micros() + 1))
+    }
+
     /// Of one app, or of all.
     pub fn runs(&self, app: Option<&str>, limit: usize) -> Result<RunList> {
         let scope = Scope { app: app.map(|app| self.app(Some(app))).transpose()?, ..Scope::default() };
@@ -120,22 +133,30 @@ impl Workbench {
             figures: Figures::of(&run),
             gate: self.compare(run, None).map(|comparison| GateBrief::of(&comparison.gate)),
             is_pinned: false,
+            is_on_main: false,
         }
     }
 
-    /// Every app that has runs. Failed gates come first, the newest of them at the top.
+    /// Every app that has runs. Those whose newest gate failed come first, the newest at the top.
     pub fn overview(&self) -> Result<Vec<AppOverview>> {
         let snapshot = self.store.snapshot()?;
         let baselines = Baselines::new(self, &snapshot, &[]);
         let of_app = |app: String| {
             let runs = || snapshot.runs(Scope::app(&app)).flatten();
-            let latest = runs().find(|run| run.meta().mode != Mode::Scoped).or_else(|| runs().next())?;
-            let alike = runs().filter(|run| run.meta().mode == latest.meta().mode).take(HISTORY_RUNS);
+            let is_a_gate = |run: &StoredRun| run.meta().mode != Mode::Scoped;
+            let is_on_main = |run: &StoredRun| baselines.main_branch(run.meta()).speaks_for(run.meta());
+            let newest = runs().find(is_a_gate).or_else(|| runs().next())?;
+            let latest = runs().find(|run| is_a_gate(run) && is_on_main(run)).unwrap_or(newest.clone());
+            let is_alike = |run: &StoredRun| {
+                run.meta().mode == latest.meta().mode && is_on_main(run) == is_on_main(&latest)
+            };
+            let alike = runs().filter(is_alike).take(HISTORY_RUNS);
             let mut trend = alike.map(|run| run.figures().pass_rate).collect_vec();
             trend.reverse();
             Some(AppOverview {
                 runs: snapshot.run_count(&Scope::app(&app)),
                 latest: RunListing::of(&latest, &baselines),
+                newest: RunListing::of(&newest, &baselines),
                 trend,
                 pinned: baselines.pinned(&app).ok().flatten(),
                 app,
@@ -143,7 +164,7 @@ impl Workbench {
         };
         let mut apps: Vec<_> = snapshot.apps().into_par_iter().filter_map(of_app).collect();
         apps.sort_by_key(|app| {
-            (app.latest.decision() != Some(Decision::Fail), std::cmp::Reverse(app.latest.meta.created_at))
+            (app.newest.decision() != Some(Decision::Fail), std::cmp::Reverse(app.newest.meta.created_at))
         });
         Ok(apps)
     }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use strum::IntoStaticStr;
 
 use super::fields::CaseField;
-use crate::model::{GoldenCase, Name, case_order};
+use crate::model::{CaseEdits, Check, GoldenCase, Name, case_order};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
@@ -55,4 +55,33 @@ pub fn edits(before: &[GoldenCase], after: &[GoldenCase]) -> Vec<CaseEdit> {
 
 fn differing_fields(before: &GoldenCase, after: &GoldenCase) -> Vec<&'static str> {
     CaseField::all().filter(|field| field.differs(before, after)).map(CaseField::name).collect()
+}
+
+/// The edits after which a case's verdict can no longer be compared with its earlier one.
+pub fn case_edits(edits: &[CaseEdit], app_checks: &[Check]) -> CaseEdits {
+    let mut found = CaseEdits::default();
+    for edit in edits {
+        match (&edit.before, &edit.after) {
+            (Some(before), Some(after)) if asks_something_else(before, after, app_checks) => {
+                found.rewritten.push(edit.case_id)
+            }
+            (Some(_), None) => found.retired.push(edit.case_id),
+            _ => {}
+        }
+    }
+    found
+}
+
+/// A criterion that was only added or dropped leaves the others comparable.
+fn asks_something_else(before: &GoldenCase, after: &GoldenCase, app_checks: &[Check]) -> bool {
+    let checks_of = |case: &GoldenCase, criterion: &str| {
+        let named = case.checks_or(app_checks).iter().filter(|check| check.criterion_name() == criterion);
+        named.map(|check| (check.kind.clone(), check.path.clone())).collect_vec()
+    };
+    let is_redefined = |check: &Check| {
+        let is = checks_of(after, check.criterion_name());
+        !is.is_empty() && is != checks_of(before, check.criterion_name())
+    };
+    (&before.input, &before.context, &before.expected) != (&after.input, &after.context, &after.expected)
+        || before.checks_or(app_checks).iter().any(is_redefined)
 }

@@ -3,8 +3,6 @@
 mod purged;
 mod rows;
 mod search;
-#[path = "../../model/stand_in.rs"]
-mod stand_in;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -14,6 +12,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use crate::model::{hash_of_id, is_stand_in, stand_in};
 use arrow::{array::BooleanArray, compute::filter_record_batch};
 pub use purged::{Named, Purged, stand_ins_of};
 use rayon::prelude::*;
@@ -21,7 +20,6 @@ pub(super) use rows::text_column;
 use search::Cut;
 pub use search::Search;
 use serde::Serialize;
-pub use stand_in::{hash_of_id, is_stand_in, stand_in};
 
 use super::{
     Record, Scope, Segment, Store, Transaction,

@@ -39,8 +39,11 @@ const NAMES_A_BRANCH: &str = "branch";
 /// A gate's result when its run was stored. It holds for as long as its `basis` does.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RecordedGate {
-    /// A hash of the baseline and the thresholds.
+    /// A hash of the rules, the baseline, the thresholds and the decisions.
     pub basis: u64,
+    /// The version of the rules that gave it. Format 1 has none, and its rules are version 1.
+    #[serde(default)]
+    pub rules: Option<usize>,
     pub brief: GateBrief,
 }
 
@@ -147,5 +150,5 @@ pub fn runs_schema() -> Schema {
         ("gate", TEXT), ("reasons", list_of(TEXT)), ("baseline_run_id", TEXT),
         ("broken", COUNT), ("fixed", COUNT), ("net_points", NUMBER), ("z", NUMBER),
     ]);
-    schema_of(vec![("header", header), ("figures", figures), ("gate", struct_of(vec![("basis", HASH), ("brief", brief)]))])
+    schema_of(vec![("header", header), ("figures", figures), ("gate", struct_of(vec![("basis", HASH), ("rules", COUNT), ("brief", brief)]))])
 }

@@ -5,6 +5,7 @@
 mod case_texts;
 
 mod golden;
+mod notes;
 mod online;
 mod pins;
 mod promotions;
@@ -35,6 +36,7 @@ use crate::{Result, model::Time};
 pub(super) const RECORDS: &[RecordTable] = &[
     of::<Purge>(),
     of::<Pin>(),
+    of::<crate::model::Note>(),
     of::<ScoreRequest>(),
     of::<crate::model::PromptVersion>(),
     of::<crate::model::PromptEvent>(),

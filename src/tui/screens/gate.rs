@@ -12,6 +12,7 @@ use strum::IntoEnumIterator;
 use super::{
     Page, Runs,
     cases::{Browser, Grouping, Pick, is_same_pair},
+    decide::{self, Decider},
 };
 use crate::{
     analysis::{gate::Reason, history::History},
@@ -40,6 +41,7 @@ pub struct Gate {
     browser: Browser,
     /// As it was before a new run was opened, so that Esc finds the same case selected.
     left: Option<Box<Gate>>,
+    pub(super) decider: Decider,
 }
 
 impl Default for Gate {
@@ -52,6 +54,7 @@ impl Default for Gate {
             strip: Strip::default(),
             browser,
             left: None,
+            decider: Decider::default(),
         }
     }
 }
@@ -78,6 +81,29 @@ impl Keys for Gate {
         Action::new("i", "Explain the gate in full, by criterion and by tag", Self::explain)
             .unless(Self::is_empty)
             .hint("why"),
+        Action::new("a", "Accept the marked cases, or the selected one", |gate: &mut Self, cx| {
+            decide::accept(&gate.subject(), gate.subject().cases(), cx)
+        })
+        .unless(Self::cannot_decide)
+        .hint("accept"),
+        Action::new("+", "Accept all that this run changed", |gate: &mut Self, cx| {
+            decide::accept(&gate.subject(), Vec::new(), cx)
+        })
+        .unless(|gate| gate.is_empty().or(gate.decider.is_busy())),
+        Action::new(
+            "z",
+            "Quarantine the marked cases, or the selected one, for 14 days",
+            |gate: &mut Self, cx| decide::quarantine(&gate.subject(), cx),
+        )
+        .unless(Self::cannot_decide),
+        Action::new("t", "Type a note on the marked cases, or the selected one", |gate: &mut Self, cx| {
+            decide::note(&gate.subject(), cx)
+        })
+        .unless(Self::cannot_decide),
+        Action::new("u", "Undo the last acceptance, quarantine or note", |gate: &mut Self, cx| {
+            gate.decider.undo(cx)
+        })
+        .unless(|gate| gate.decider.has_nothing_to_undo()),
         Action::new("x", "Swap the baseline and the candidate", |_: &mut Self, cx| cx.session.swap()).unless(
             |gate| {
                 let baseline = gate.findings.as_ref().and_then(|shown| shown.comparison.baseline.as_ref());
@@ -91,6 +117,10 @@ impl Keys for Gate {
 impl Gate {
     fn is_empty(&self) -> Option<&'static str> {
         self.findings.is_none().then_some("No run is shown.")
+    }
+
+    fn cannot_decide(&self) -> Option<&'static str> {
+        self.subject().lacks_case().or(self.decider.is_busy())
     }
 
     fn position(&self) -> usize {
@@ -125,7 +155,7 @@ impl Screen for Gate {
     fn back(&mut self, cx: &mut Context) -> bool {
         let has_returned = cx.session.go_back();
         if let Some(left) = self.left.take().filter(|_| has_returned) {
-            *self = *left;
+            *self = Self { decider: std::mem::take(&mut self.decider), ..*left };
         }
         has_returned
     }
@@ -136,11 +166,13 @@ impl Screen for Gate {
     }
 
     fn update(&mut self, cx: &mut Context) {
+        self.decider.update(cx);
         let comparison = cx.session.comparison().cloned();
         let is_stale =
             |shown: &Findings| comparison.as_ref().is_none_or(|now| !is_same_pair(now, &shown.comparison));
         if self.findings.as_ref().is_some_and(is_stale) {
-            let left = std::mem::take(self);
+            let mut left = std::mem::take(self);
+            self.decider = std::mem::take(&mut left.decider);
             self.left = cx.session.is_visiting().then(|| left.into());
         }
         let Some(comparison) = comparison else { return };
@@ -245,7 +277,11 @@ fn figures(comparison: &Comparison) -> Line<'static> {
 /// Returns what is left below it.
 fn draw_headline(comparison: &Comparison, area: Rect, buffer: &mut Buffer) -> Rect {
     let (heading, tone) = present::gate::heading(comparison);
-    let badge = if tone == Tone::Good { Role::GoodBadge } else { Role::BadBadge };
+    let badge = match tone {
+        Tone::Good => Role::GoodBadge,
+        Tone::Bad => Role::BadBadge,
+        Tone::Warning | Tone::Quiet => Role::Chosen,
+    };
     let (candidate, baseline) =
         (comparison.candidate.meta(), comparison.baseline.as_ref().map(|run| run.meta()));
     let figures = figures(comparison);

@@ -5,6 +5,7 @@ mod case_list;
 mod cases;
 mod columns;
 mod criteria;
+mod decide;
 mod gate;
 mod golden;
 mod judges;

@@ -62,7 +62,7 @@ pub fn runs_heading(runs: usize) -> String {
 pub fn history(marks: &[Option<Mark>], width: usize) -> Line<'static> {
     let mark = |mark: &Option<Mark>| match *mark {
         None => Span::styled("·", Role::Border),
-        Some(Mark { flaky: true, outcome }) if outcome.passed() => Span::styled("~", Role::Warning),
+        Some(Mark { flaky: true, outcome, .. }) if outcome.passed() => Span::styled("~", Role::Warning),
         Some(mark) => outcome(mark.outcome),
     };
     marks[marks.len().saturating_sub(width)..].iter().map(mark).collect()

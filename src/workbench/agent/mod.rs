@@ -21,7 +21,11 @@ pub use veil::{Veil, Veiled};
 use super::{Workbench, compare::Comparison, runs::RunList};
 use crate::{
     Progress, Result,
-    analysis::{cases::ScoredRun, report::Report},
+    analysis::{
+        baseline::{Choice, ChosenBy},
+        cases::ScoredRun,
+        report::Report,
+    },
     model::{Run, Split, Table},
     store::{
         Scope,
@@ -101,15 +105,20 @@ impl Agent {
         app: Option<&str>,
     ) -> Result<Veiled<Comparison>> {
         let run = self.workbench.find(run, app)?;
-        let baseline = match baseline {
-            Some(name) => Some(self.workbench.find(name, Some(&run.meta().app))?),
-            None => self.workbench.default_baseline(run.meta())?,
+        let (baseline, choice) = match baseline {
+            Some(name) => {
+                (Some(self.workbench.find(name, Some(&run.meta().app))?), Choice::by(ChosenBy::Name))
+            }
+            None => self.workbench.choose_baseline(run.meta())?,
         };
         let both = std::iter::once(&run).chain(&baseline).map(Arc::as_ref).collect_vec();
         let veil = self.veil(&run.meta().app, &both)?;
         let blind =
             |run: Arc<ScoredRun>| self.shown(&run.meta().app).map(|shown| Arc::new(blinded(&run, &shown)));
-        let value = self.workbench.compare_with(blind(run)?, baseline.map(blind).transpose()?);
+        let mut value =
+            self.workbench.compare_as_chosen(blind(run)?, baseline.map(blind).transpose()?, choice)?;
+        // People's reasons and notes may quote a held-out case.
+        (value.decisions, value.notes) = Default::default();
         Ok(Veiled { value, veil })
     }
 

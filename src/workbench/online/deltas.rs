@@ -136,7 +136,7 @@ impl Workbench {
         let is_pinned = baselines.pinned(&run.meta().app)?.is_some();
         let named = release.baseline_run_id.as_ref().or(recorded.filter(|_| is_pinned));
         match named {
-            Some(id) => baselines.gate_against(&run, Some(Baseline::Stored(stored(snapshot, id)?))),
+            Some(id) => baselines.gate_against(&run, Baseline::Stored(stored(snapshot, id)?)),
             None => baselines.current_gate(&run),
         }
     }

@@ -123,8 +123,8 @@ impl Workbench {
         let runs = [self.load(baseline_run_id)?, self.load(run_id)?];
         check_trial(seeded, &runs)?;
         let [baseline, run] = runs;
-        let alone = self.compare_with(baseline.clone(), None).gate;
-        let gate = self.compare_with(run.clone(), Some(baseline.clone())).gate;
+        let alone = self.compare_with(baseline.clone(), None)?.gate;
+        let gate = self.compare_with(run.clone(), Some(baseline.clone()))?.gate;
         let trial = harness::trial(seeded, [baseline.meta(), run.meta()], &gate, alone.hard_check_failures);
         self.store.write(|transaction| transaction.append(std::slice::from_ref(&trial)))?;
         Ok(trial)

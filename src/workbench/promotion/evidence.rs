@@ -1,6 +1,6 @@
 //! Finds the runs that speak for a candidate, and the run of production to compare them with.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -8,16 +8,20 @@ use rayon::prelude::*;
 use crate::{
     Error, Result,
     analysis::{
+        baseline::qualifies,
         cases::ScoredRun,
+        gate::Decision,
         promotion::{Evidence, Trial, criterion_changes, streak},
         prompts::PRODUCTION,
     },
     config::ModelConfig,
-    model::{Mode, Name, PromptVersion, RunMeta, RunStatus},
+    model::{Departure, Mode, Name, PromptVersion, RunMeta, RunStatus},
     runner::model::registered,
-    store::Scope,
+    stats::Rate,
+    store::{Scope, StoredRun},
     workbench::{
         Workbench,
+        baseline::Baselines,
         running::{RunRequest, SOURCE},
     },
 };
@@ -36,12 +40,19 @@ pub struct Setup<'a> {
 }
 
 impl Workbench {
-    /// The newest finished full run of a setup. An imported one will do.
+    /// The main branch's newest good run of a setup. An imported one will do, and so will a trial,
+    /// which is what the runs of a version are until it is promoted.
     pub fn baseline_of(&self, setup: Setup) -> Result<Option<Arc<ScoredRun>>> {
         let snapshot = self.store.snapshot()?;
-        let mut runs = snapshot
-            .runs(Scope::app(setup.app))
-            .filter_ok(|run| !run.is_scratch() && run.meta().is_whole() && self.is_run_of(run.meta(), setup));
+        let baselines = Baselines::new(self, &snapshot, &[]);
+        let mut runs = snapshot.runs(Scope::app(setup.app)).filter_ok(|run| {
+            let mut meta = run.meta().clone();
+            meta.provenance.departures.retain(|&departure| departure != Departure::Trial);
+            let verdict = run.recorded_gate().map(|gate| &gate.brief);
+            !run.is_scratch()
+                && self.is_run_of(&meta, setup)
+                && qualifies(&meta, run.figures(), verdict, baselines.main_branch(&meta)).is_ok()
+        });
         runs.next().transpose()?.map(|run| self.loaded.load(&run)).transpose()
     }
 
@@ -57,7 +68,7 @@ impl Workbench {
             return Err(Error::clone(damage).at("a run that ends the streak may be out of sight"));
         }
         let rules = self.config.app(app).promotion;
-        let golden = snapshot.golden_versions(app)?.pop().map(|version| version.dataset_version);
+        let golden = self.golden_versions(app)?.pop().map(|version| version.dataset_version);
         let counts = |run: &RunMeta| {
             run.source == SOURCE
                 && run.mode == Mode::Full
@@ -67,19 +78,33 @@ impl Workbench {
         };
         let most = rules.clean_runs.saturating_add(SPARE_RUNS);
         let stored: Vec<_> =
-            snapshot.runs(Scope::app(app)).filter_ok(|run| counts(run.meta())).take(most).try_collect()?;
-        let mut runs: Vec<_> = stored.par_iter().map(|run| self.loaded.load(run)).collect::<Result<_>>()?;
+            snapshot.runs(Scope::app(app)).filter_ok(|run| counts(run.meta())).try_collect()?;
+        let overall = criterion.and_then(|name| overall_accuracy(&stored, name));
+        // An unlucky run of production since then must not clear it.
+        let has_failed = |run: &&StoredRun| {
+            run.recorded_gate()
+                .is_some_and(|gate| gate.brief.gate == Decision::Fail && gate.brief.baseline_run_id.is_some())
+        };
+        let failed: HashMap<_, _> =
+            stored.iter().filter(has_failed).map(|run| (&*run.meta().run_id, run)).collect();
+        let mut runs: Vec<_> =
+            stored.par_iter().take(most).map(|run| self.loaded.load(run)).collect::<Result<_>>()?;
         // Stopping a run that is going badly must not save the streak.
         runs.extend(
             self.unfinished(&snapshot, Some(app)).into_iter().flatten().filter(|run| counts(run.meta())),
         );
         runs.sort_by(|a, b| b.meta().position().cmp(&a.meta().position()));
-        let compared: Vec<_> =
-            runs.into_par_iter().take(most).map(|run| self.compare_with(run, baseline.clone())).collect();
+        let compare = |run: Arc<ScoredRun>| {
+            let then = failed
+                .get(run.id())
+                .and_then(|stored| stored.recorded_gate()?.brief.baseline_run_id.as_ref());
+            let then = then.filter(|id| snapshot.has_run(id)).map(|id| self.load(id)).transpose()?;
+            self.compare_with(run, then.or(baseline.clone()))
+        };
+        let compared: Vec<_> = runs.into_par_iter().take(most).map(compare).collect::<Result<_>>()?;
         let newest = compared.iter().find(|one| one.candidate.meta().status == RunStatus::Finished);
-        let criteria = newest
-            .zip(baseline.as_ref())
-            .map(|(one, baseline)| criterion_changes(baseline, &one.candidate, &one.gate));
+        let criteria =
+            newest.and_then(|one| Some(criterion_changes(one.baseline.as_ref()?, &one.candidate, &one.gate)));
         let runs = (compared.into_iter())
             .map(|one| {
                 Trial::of(&one.candidate, one.candidate.meta().provenance.fresh, one.gate, criterion, rules)
@@ -91,6 +116,7 @@ impl Workbench {
             rules,
             baseline_run_id: baseline.map(|run| run.id().into()),
             streak: streak(&runs).count(),
+            overall,
             runs,
             criteria: criteria.unwrap_or_default(),
         })
@@ -138,4 +164,12 @@ impl Workbench {
             && was.overrides.is_empty()
             && was.checks.is_empty()
     }
+}
+
+/// Over the runs that called the app afresh, so that lucky runs cannot be had by running again.
+fn overall_accuracy(runs: &[StoredRun], criterion: Name) -> Option<Rate> {
+    let fresh =
+        runs.iter().filter(|run| run.meta().provenance.fresh && run.meta().status == RunStatus::Finished);
+    let each = fresh.filter_map(|run| run.figures().accuracy(criterion));
+    each.reduce(|sum, one| Rate { passed: sum.passed + one.passed, total: sum.total + one.total })
 }

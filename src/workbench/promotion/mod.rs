@@ -22,7 +22,7 @@ use crate::{
         prompts::{LATEST, PRODUCTION, after},
     },
     error::OrCannot,
-    model::{Name, Promotion, PromotionAction, PromptAction, PromptVersion, Time},
+    model::{Name, Promotion, PromotionAction, PromptAction, PromptEvent, PromptVersion, Time},
     store::{Scope, Transaction},
 };
 
@@ -234,7 +234,8 @@ impl Workbench {
     ) -> Result<Moved> {
         self.store.write(|transaction| {
             let (history, to) = (self.prompt_history(app)?, choose(transaction)?);
-            move_label(transaction, action, &to, author, history.next_time(Time::now()))?;
+            let at = transaction.next_time::<PromptEvent>(app, "at")?;
+            move_label(transaction, action, &to, author, at)?;
             // Last, so that a file that cannot be written leaves the label where it was.
             let file =
                 self.prompt_path(app).zip(self.prompt_file(app, &history)?).map(|(path, held)| match history

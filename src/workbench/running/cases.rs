@@ -20,17 +20,20 @@ const UNSTEADY_REPEATS: u32 = 3;
 pub(super) struct Chosen {
     pub cases: Vec<GoldenCase>,
     pub dataset_version: Option<String>,
+    /// The version that `dataset_version` names, if it is this workspace's or the checkout's.
+    pub golden_set: Option<GoldenSet>,
 }
 
 impl Workbench {
     pub(super) fn golden_cases_for(&self, app: &str, request: &RunRequest) -> Result<Chosen> {
-        let GoldenSet { version, mut cases } = self.golden_set(app, request.dataset_version.as_deref())?;
+        let set = self.golden_set(app, request.dataset_version.as_deref())?;
+        let mut cases = set.cases.clone();
         if request.mode == Mode::Smoke && request.scope.is_everything() {
             let hard = &self.thresholds(app).hard;
             cases = smoke_subset(&cases, &self.config.app(app).checks, hard).into_iter().cloned().collect();
         }
         let cases = request.scope.narrow(cases, &format!("the golden set of {app}"))?;
-        Ok(Chosen { cases, dataset_version: Some(version.dataset_version) })
+        Ok(Chosen { cases, dataset_version: Some(set.id().into()), golden_set: Some(set) })
     }
 
     /// A run's cases. Those that the golden set has with the same input come from there, with their
@@ -57,17 +60,16 @@ impl Workbench {
                 None => rows.push(case.attempts.start),
             }
         }
-        let dataset_version = match golden.filter(|_| rows.is_empty()) {
-            Some(set) => Some(set.version.dataset_version),
-            None => run.meta().dataset_version.clone(),
-        };
+        let golden_set = golden.filter(|_| rows.is_empty());
+        let dataset_version =
+            golden_set.as_ref().map(|set| set.id().to_owned()).or(run.meta().dataset_version.clone());
         let texts = self.texts(run, &rows, &["input", "context", "expected"])?;
         cases.extend(rows.iter().zip(texts).map(|(&row, AttemptText { input, context, expected, .. })| {
             let attempt = &run.run.attempts()[row];
             let (case_id, tags) = (attempt.case_id, attempt.tags.to_vec());
             GoldenCase { case_id, input, context, expected, tags, ..GoldenCase::default() }
         }));
-        Ok(Chosen { cases: scope.narrow(cases, run.id())?, dataset_version })
+        Ok(Chosen { cases: scope.narrow(cases, run.id())?, dataset_version, golden_set })
     }
 
     pub(super) fn stored_answers(&self, run: &ScoredRun, cases: &[GoldenCase]) -> Result<Answers> {

@@ -77,6 +77,10 @@ impl Workbench {
         }
         let rounds = estimate.app_calls.div_ceil(plan.concurrency) as f64;
         let seconds = typical.latency_ms.map(|each| rounds * each / 1e3).filter(|_| estimate.app_calls > 0);
+        if let Some(of_baseline) = plan.rejudging.as_ref().map(|rejudging| self.estimate(rejudging)) {
+            estimate.judge_calls += of_baseline.judge_calls;
+            estimate.cost_usd = [estimate.cost_usd, of_baseline.cost_usd].into_iter().sum();
+        }
         Estimate { cached: estimate.attempts - estimate.app_calls, seconds, ..estimate }
     }
 

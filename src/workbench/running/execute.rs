@@ -7,7 +7,7 @@ use crate::{
     Error, Progress, Result,
     analysis::cases::ScoredRun,
     error::Stop,
-    model::{Attempt, Run, RunMeta, RunStatus},
+    model::{Attempt, Departure, Run, RunMeta, RunStatus},
     runner::{Budget, Calls, Driver, Halt, Step, engine::Finished},
     store::CallCache,
     workbench::{Workbench, compare::Comparison},
@@ -42,6 +42,7 @@ impl Workbench {
         let budget = budget.part();
         check_can_start(&plan, &budget)?;
         plan.prompt.iter().try_for_each(|prompt| self.keep_prompt(prompt))?;
+        plan.golden_set.iter().try_for_each(|set| self.keep_golden_set(set))?;
         let held = self.store.held_calls(plan.run_id());
         let mut journal = match plan.journal.take() {
             Some(journal) => journal,
@@ -52,15 +53,23 @@ impl Workbench {
             }
         };
         let (made, start, spent_before) = (journal.attempts().to_vec(), journal.mark(), journal.spent_usd());
+        let spent_in_all = || spent_before.into_iter().chain(budget.spent_usd()).reduce(|sum, usd| sum + usd);
         let halt = self.drive(&plan, &made, &budget, Some(&held), progress, |step| {
             match step {
                 Step::Done(_, done) => journal.append(done.attempt, &done.text)?,
                 Step::StartOver => journal.rewind(start)?,
                 Step::Save => {}
             }
-            journal
-                .note_spend(spent_before.into_iter().chain(budget.spent_usd()).reduce(|sum, usd| sum + usd))
+            journal.note_spend(spent_in_all())
         })?;
+        let halt = match halt {
+            None => self.rejudge(&mut plan, &budget, &held, progress)?,
+            halt => halt,
+        };
+        journal.note_spend(spent_in_all())?;
+        if plan.checkout_digest.as_ref().is_some_and(|at_start| *at_start != self.checkout().digest()) {
+            plan.meta.provenance.depart(Departure::UncommittedEdits);
+        }
         let mut run = finished_run(&plan, halt.as_ref(), journal.attempts().to_vec());
         run.meta.provenance.spent_usd = journal.spent_usd();
         let run = match halt {
@@ -70,7 +79,7 @@ impl Workbench {
         self.tidy_after_run();
         let (stopped, cause) = halt.map(|halt| (halt.stop, halt.cause)).unzip();
         Ok(Ran {
-            comparison: self.compare_with(run, plan.baseline),
+            comparison: self.compare_new_run(run, plan.baseline)?,
             stopped,
             cause,
             spent_usd: budget.spent_usd(),
@@ -105,7 +114,7 @@ impl Workbench {
     }
 
     /// `made` are the attempts of a run that is being resumed.
-    fn drive(
+    pub(super) fn drive(
         &self,
         plan: &Plan,
         made: &[Attempt],

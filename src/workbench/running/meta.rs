@@ -15,7 +15,7 @@ impl Workbench {
         origin: Origin,
         checkout: &Checkout,
     ) -> RunMeta {
-        let now = Time::now();
+        let now = self.time_for_new_run(app);
         let mut meta = match origin {
             Origin::Rescore(run) => self.meta_of_rescore(run.meta(), checkout),
             _ => RunMeta {
@@ -32,6 +32,10 @@ impl Workbench {
             self.mark_rerun(&mut meta, run.meta());
         }
         name_commit_and_branch(&mut meta, request);
+        if !matches!(origin, Origin::Case(_)) {
+            let ancestry = meta.commit.as_ref().and_then(|commit| checkout.ancestry(commit));
+            meta.provenance.ancestry = ancestry.or(meta.provenance.ancestry.take());
+        }
         if request.is_trial {
             meta.provenance.depart(Departure::Trial);
         }
@@ -68,8 +72,13 @@ impl Workbench {
     /// Its outputs are as old as its run's, and it must not displace a newer baseline.
     fn meta_of_rescore(&self, run: &RunMeta, checkout: &Checkout) -> RunMeta {
         let was = run.provenance.clone();
-        let mut provenance =
-            Provenance { rescore_of: Some(run.run_id.clone()), found: None, against: None, ..was };
+        let mut provenance = Provenance {
+            rescore_of: Some(run.run_id.clone()),
+            is_file: false,
+            found: None,
+            against: None,
+            ..was
+        };
         if !self.is_mains_checkout(&run.app, checkout) {
             provenance.depart(Departure::OtherCheckout);
         }

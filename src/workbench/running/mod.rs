@@ -1,6 +1,7 @@
 //! Running evaluations. A request becomes a plan, which can be estimated, and then run.
 
 mod again;
+mod against;
 mod candidate;
 mod cases;
 mod estimate;
@@ -11,6 +12,7 @@ mod meta;
 mod order;
 mod overrides;
 mod plan;
+mod rejudge;
 mod replay;
 mod request;
 mod starter;

@@ -1,6 +1,6 @@
 //! A request with everything looked up. Making a plan calls no app and writes nothing.
 
-use std::sync::Arc;
+use std::{fs, path::PathBuf, sync::Arc};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -10,13 +10,14 @@ use super::{Live, RunRequest, SOURCE, cases::Chosen};
 use crate::{
     Error, Result,
     analysis::cases::ScoredRun,
-    model::{GoldenCase, Name, NameMap, PromptVersion, RunMeta},
+    config::TargetConfig,
+    model::{GoldenCase, GoldenSet, Name, NameMap, PromptVersion, RunMeta},
     runner::{AnyRig, Rig, engine::Engine, git::Checkout, protocol::Candidate},
     store::Journal,
     workbench::Workbench,
 };
 
-const CONCURRENCY: usize = 32;
+const LARGEST_SCRIPT: u64 = 4 << 20;
 
 pub struct Plan {
     /// What someone should know before it starts.
@@ -27,6 +28,12 @@ pub struct Plan {
     /// The attempts still to make: a place in `cases`, and a repeat.
     pub(super) tasks: Vec<(usize, u32)>,
     pub(super) baseline: Option<Arc<ScoredRun>>,
+    /// Scores the baseline's outputs by this run's judges and checks, where they differ.
+    pub(super) rejudging: Option<Box<Plan>>,
+    /// The whole set that `cases` come from, which is stored when the run starts.
+    pub(super) golden_set: Option<GoldenSet>,
+    /// Of the files that the app runs from, to tell if they change under it.
+    pub(super) checkout_digest: Option<String>,
     pub(super) concurrency: usize,
     pub(super) prompt: Option<PromptVersion>,
     pub(super) recipe: Recipe,
@@ -36,7 +43,7 @@ pub struct Plan {
 }
 
 /// What a journal keeps, so that the same plan can be made again.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Recipe {
     pub request: RunRequest,
     /// The cases that get more than one attempt.
@@ -90,9 +97,11 @@ impl Workbench {
             Some(run) => run.meta().app.clone(),
             None => self.app(request.app.as_deref())?,
         };
-        let Chosen { mut cases, dataset_version } = match origin {
+        let Chosen { mut cases, dataset_version, golden_set } = match origin {
             Origin::GoldenSet => self.golden_cases_for(&app, &request)?,
-            Origin::Case(case) => Chosen { cases: vec![case.clone()], dataset_version: None },
+            Origin::Case(case) => {
+                Chosen { cases: vec![case.clone()], dataset_version: None, golden_set: None }
+            }
             Origin::Rerun(run) | Origin::Rescore(run) => {
                 self.cases_of_run(run, request.dataset_version.as_deref(), &request.scope)?
             }
@@ -109,7 +118,7 @@ impl Workbench {
             self.check_is_free(&meta.run_id)?;
         }
 
-        let mut notes = Vec::new();
+        let mut notes = Vec::from_iter(self.golden_warning(&app)?);
         let is_imported = earlier.is_some_and(|run| run.meta().source != SOURCE);
         if is_imported
             && self.config.app(&app).checks.is_empty()
@@ -141,11 +150,12 @@ impl Workbench {
             _ => tasks(self.usual_repeats(&meta, &cases, earlier)?),
         };
         if matches!(origin, Origin::GoldenSet | Origin::Rerun(_)) {
+            self.mark_other_golden_set(&mut meta)?;
             notes.extend(self.mark_trial(&request, &mut meta)?);
         }
         let baseline = match origin {
             Origin::Case(_) => None,
-            _ => self.baseline_for(&mut meta, request.baseline.as_deref())?,
+            _ => self.baseline_for(&mut meta, &request)?,
         };
 
         // A resumed run must find what this one found, though labels have moved since.
@@ -160,10 +170,14 @@ impl Workbench {
         request.prompt_text.clone_from(&engine.candidate.prompt);
         let counts = tasks.iter().dedup_by_with_count(|a, b| a.0 == b.0).filter(|(count, _)| *count > 1);
         let repeats = counts.map(|(count, &(case, _))| (cases[case].case_id, count as u32)).collect();
-        Ok(Plan {
+        let fingerprint = fingerprint(&engine, &cases, &checkout, self.script_of(&app));
+        let mut plan = Plan {
+            rejudging: None,
+            checkout_digest: engine.rig().map(|_| checkout.digest()),
+            golden_set,
             live: Live::new(&meta.run_id, tasks.len()),
-            concurrency: request.concurrency.map_or(self.concurrency(&app), |most| most.get().into()),
-            recipe: Recipe { request, repeats, fingerprint: fingerprint(&engine, &cases, &checkout) },
+            concurrency: request.concurrency.map_or(settings.calls_at_once(), |most| most.get().into()),
+            recipe: Recipe { request, repeats, fingerprint },
             journal: None,
             notes,
             meta,
@@ -172,11 +186,20 @@ impl Workbench {
             tasks,
             baseline,
             prompt,
-        })
+        };
+        plan.rejudging = self.plan_rejudging(&plan)?;
+        Ok(plan)
     }
 
-    pub(super) fn concurrency(&self, app: &str) -> usize {
-        self.config.app(app).concurrency.map_or(CONCURRENCY, |most| most.get().into())
+    /// The first file that the app's command names, which git may not track.
+    fn script_of(&self, app: &str) -> Option<Vec<u8>> {
+        let Some(TargetConfig::Command { command, .. }) = &self.config.app(app).target else { return None };
+        let files = command.0.iter().map(|word| self.config.project().join(word));
+        let mut files = files.filter(|file| file.starts_with(self.config.project()));
+        let is_a_script = |file: &PathBuf| {
+            file.metadata().is_ok_and(|found| found.is_file() && found.len() < LARGEST_SCRIPT)
+        };
+        fs::read(files.find(is_a_script)?).ok()
     }
 
     pub(super) fn check_is_free(&self, run_id: &str) -> Result<()> {
@@ -184,19 +207,6 @@ impl Workbench {
             return Err(Error::new(format!("there is already a run `{run_id}`")).hint("Give another id."));
         }
         Ok(())
-    }
-
-    /// A file can be the baseline for now, but a stored run can name only another stored run.
-    pub(super) fn baseline_for(
-        &self,
-        meta: &mut RunMeta,
-        named: Option<&str>,
-    ) -> Result<Option<Arc<ScoredRun>>> {
-        let Some(name) = named else { return self.default_baseline(meta) };
-        let baseline = self.find(name, Some(&meta.app))?;
-        let stored = self.store.snapshot()?.run(baseline.id())?.filter(|run| !run.is_scratch());
-        meta.baseline_run_id = stored.map(|_| baseline.id().into());
-        Ok(Some(baseline))
     }
 }
 
@@ -208,14 +218,21 @@ fn tasks(repeats: impl IntoIterator<Item = u32>) -> Vec<(usize, u32)> {
         .collect()
 }
 
-fn tasks_of(run: &ScoredRun, cases: &[GoldenCase]) -> Vec<(usize, u32)> {
+pub(super) fn tasks_of(run: &ScoredRun, cases: &[GoldenCase]) -> Vec<(usize, u32)> {
     let found = cases.iter().enumerate().filter_map(|(index, case)| Some((index, run.case(&case.case_id)?)));
     found.flat_map(|(index, case)| run.attempts(case).iter().map(move |made| (index, made.repeat))).collect()
 }
 
-fn fingerprint(engine: &Engine, cases: &[GoldenCase], checkout: &Checkout) -> u64 {
+fn fingerprint(engine: &Engine, cases: &[GoldenCase], checkout: &Checkout, script: Option<Vec<u8>>) -> u64 {
     let judges = engine.scorer.judges().map(|judge| (judge.id(), judge.version())).sorted().collect_vec();
     let checks = cases.iter().map(|case| (case.case_id, engine.checks(case))).collect_vec();
-    let all = (checkout.digest(), engine.identity(), &engine.candidate, judges, checks);
+    let all = (
+        checkout.digest(),
+        script.map(|bytes| xxh3_64(&bytes)),
+        engine.identity(),
+        &engine.candidate,
+        judges,
+        checks,
+    );
     xxh3_64(&serde_json::to_vec(&all).unwrap_or_default())
 }

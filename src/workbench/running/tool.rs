@@ -85,9 +85,9 @@ impl Workbench {
         let runs_all = (is_narrowed && !takes("{cases}"))
             .then(|| "The `rerun` command does not name {cases}, so it runs every case.".to_owned());
         let usual = self.default_baseline(was)?;
-        let named = request.baseline.as_deref().or(usual.as_ref().map(|baseline| baseline.id()));
+        let baseline = request.baseline.clone().or(usual.map(|baseline| baseline.id().into()));
         Ok(ToolPlan {
-            baseline: self.baseline_for(&mut meta, named)?,
+            baseline: self.baseline_for(&mut meta, &RunRequest { baseline, ..request.clone() })?,
             words: command.0.iter().filter_map(fill).collect(),
             cases: if is_narrowed && runs_all.is_none() { scope.case_ids.len() } else { run.cases.len() },
             notes: runs_all.into_iter().collect(),
@@ -127,7 +127,7 @@ impl Workbench {
             error.hint(hint)
         })?;
         Ok(Ran {
-            comparison: self.compare_with(stored, plan.baseline),
+            comparison: self.compare_new_run(stored, plan.baseline)?,
             stopped: None,
             cause: None,
             spent_usd: None,

@@ -9,6 +9,14 @@ use crate::{
 };
 
 impl Workbench {
+    pub(super) fn mark_other_golden_set(&self, meta: &mut RunMeta) -> Result<()> {
+        let current = self.golden_versions(&meta.app)?.pop().map(|version| version.dataset_version);
+        if current.is_some() && current != meta.dataset_version {
+            meta.provenance.depart(Departure::OtherGoldenSet);
+        }
+        Ok(())
+    }
+
     /// Marks a run that tries what neither the project's settings nor its baseline have, and gives a
     /// note that says so. A job that always passes the same flags thus goes on making baselines.
     pub(super) fn mark_trial(&self, request: &RunRequest, meta: &mut RunMeta) -> Result<Option<String>> {

@@ -41,8 +41,8 @@ fn share_blocked(baseline: App, candidate: App, repeats: [u32; 2], trials: usize
     let blocked = (0..trials).filter(|_| {
         let (before, after) =
             (simulate(baseline, repeats[0], &mut rng), simulate(candidate, repeats[1], &mut rng));
-        let pairing = Pairing::of(&before, &after, &thresholds);
-        !Gate::of(&after, Some((&before, &pairing)), &thresholds).passed()
+        let pairing = Pairing::of(&before, &after, &thresholds, &Default::default());
+        !Gate::of(&after, Some((&before, &pairing)), &thresholds, &Default::default()).passed()
     });
     blocked.count() as f64 / trials as f64
 }

@@ -2,12 +2,17 @@
 
 mod baselines;
 mod commands;
+mod decisions;
 mod false_alarms;
+mod histories;
 mod pairing;
+mod provenance;
 mod published;
 mod reasons;
 mod report;
+mod repository;
 mod statistics;
+mod team;
 
 use serde_json::Value;
 

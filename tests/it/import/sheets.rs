@@ -80,7 +80,9 @@ type Import = fn(&Workbench, RecordFiles) -> Result<Imported>;
 /// Two records of each kind, and a query that finds the first only if it was read rightly.
 const KINDS: [(Import, &str, &str); 10] = [
     (
-        |workbench, files| workbench.import(files.names, files.selection, None, files.progress),
+        |workbench, files| {
+            workbench.import(files.names, files.selection, &Default::default(), files.progress)
+        },
         "case_id | input | verdict | tags | cost_usd | latency_ms | hedged | created_at
          007 | Café, s'il vous plaît | PASS | en,vip | 0.25 | 1234.5 | false | 2026-03-14
          7 | Say \"hi\"; go | FAIL | | 0.25 | 80 | true | 2026-03-14",

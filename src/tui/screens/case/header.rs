@@ -7,17 +7,18 @@ use super::{checks, viewer::Side};
 use crate::{
     analysis::history::{HISTORY_RUNS, History},
     model::{Cell, Tone, Verdict},
-    present::text,
+    present::{decisions, text},
     tui::{
         Role,
         widgets::{Paragraph, caption, charts, paragraph},
     },
-    workbench::triage::ComparedCase,
+    workbench::{decisions::Remark, triage::ComparedCase},
 };
 
 /// Returns what is left below.
 pub fn draw(
     case: &ComparedCase,
+    remarks: &[Remark],
     side: Option<&Side>,
     history: Option<&History>,
     area: Rect,
@@ -49,6 +50,9 @@ pub fn draw(
     caption(top, buffer, past.right_aligned());
 
     let mut below = Rect { y: area.y + 1, height: area.height - 1, ..area };
+    let remarks =
+        remarks.iter().map(|remark| Paragraph::sentence(&decisions::remark(remark), Some(Tone::Warning)));
+    below = paragraph(below, buffer, &remarks.collect_vec(), 2);
     let Some(side) = side else { return below };
     let rows = if is_tall { 3 } else { 1 };
     if let Some(input) = &side.attempt.text.input {

@@ -189,7 +189,7 @@ impl Screen for Case {
                     Error::not_found(format!("{run_id} has no case `{id}`")).hint("Esc goes back.")
                 })?;
                 // The case can be read without its baseline.
-                Ok(workbench.compare(run.clone(), None).unwrap_or_else(|_| workbench.compare_with(run, None)))
+                workbench.compare(run.clone(), None).or_else(|_| workbench.compare_with(run, None))
             });
             self.comparison = loaded.map(Arc::new);
         }
@@ -210,7 +210,11 @@ impl Screen for Case {
         let Some(case) = self.comparison.as_ref().and_then(|comparison| comparison.case(&self.id)) else {
             return;
         };
-        let below = header::draw(&case, self.viewer.sides.last(), self.history.as_deref(), area, buffer);
+        let mut remarks =
+            self.comparison.iter().flat_map(|comparison| comparison.remarks()).collect::<Vec<_>>();
+        remarks.retain(|remark| remark.case_id == self.id);
+        let below =
+            header::draw(&case, &remarks, self.viewer.sides.last(), self.history.as_deref(), area, buffer);
         let label = |(section, key): (Section, &str)| {
             let [key_role, role] = if section.is_in(&self.viewer.sides) {
                 [Role::Accent, Role::Plain]

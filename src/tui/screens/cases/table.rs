@@ -20,8 +20,8 @@ use crate::{
     },
 };
 
-const COLUMNS: [&str; 9] =
-    ["case", "change", "outcome", "repeats", "failing", "tags", "input", "first broke in", "flaky"];
+const COLUMNS: [&str; 10] =
+    ["case", "change", "outcome", "repeats", "failing", "tags", "input", "first broke in", "flaky", "note"];
 /// In bytes. A shorter opening leaves room enough for what follows it.
 const LEAST_SHARED: usize = 24;
 
@@ -81,6 +81,8 @@ pub fn rows(
     let (groups, cases): (Vec<_>, Vec<_>) =
         if members.is_empty() { (Vec::new(), cases) } else { members.into_iter().unzip() };
 
+    let remarks: NameMap<_> =
+        comparison.remarks().into_iter().map(|remark| (remark.case_id, remark.why)).collect();
     let row = |case: &ComparedCase| {
         let listed =
             |names: &[Name]| Cell::from(Some(names.iter().join(", ")).filter(|text| !text.is_empty()));
@@ -100,6 +102,7 @@ pub fn rows(
             inputs.get(&case.id).filter(|input| !input.is_empty()).into(),
             first_broke.map(|run| &run.run_id).into(),
             case.is_flaky(history.as_deref()).then_some("flaky").into(),
+            remarks.get(&case.id).into(),
         ]
     };
     let table = Table::new(title, &COLUMNS, cases.iter().map(row));
@@ -156,6 +159,7 @@ fn columns(
         (changes == [None] && outcomes > 1).then(|| Column::new("outcome").priority(2)),
         Some(input),
         (!is_by_criterion).then(|| Column::new("failing").role(Role::Bad).priority(5).at_most(30)),
+        Some(Column::new("note").role(Role::Warning).priority(1).at_most(24)),
         Some(Column::new("tags").role(Role::Quiet).priority(6).at_most(28)),
         Some(Column::new("repeats").priority(1).at_most(10).styled(charts::outcomes)),
         strip,

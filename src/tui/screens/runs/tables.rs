@@ -21,6 +21,11 @@ pub fn apps(apps: Vec<AppOverview>) -> Shown {
     let latest = apps.iter().map(|app| app.latest.clone()).collect_vec();
     let mut table = table(&latest);
     table.title = "Latest gates".into();
+    let elsewhere = |app: &AppOverview| {
+        let has_failed = app.newest.decision() == Some(Decision::Fail) && app.newest.meta != app.latest.meta;
+        has_failed.then(|| format!("✗ {}", app.newest.meta.run_id)).into()
+    };
+    add_column(&mut table, "off main", apps.iter().map(elsewhere));
     add_column(&mut table, "runs", apps.iter().map(|app| app.runs.into()));
     let ids = apps.iter().map(|app| Name::from(&app.app)).collect();
     let trend = move |row: usize, width| {
@@ -32,6 +37,7 @@ pub fn apps(apps: Vec<AppOverview>) -> Shown {
     let columns =
         [Column::new("app").role(Role::Strong).at_most(24)].into_iter().chain(gate_columns(&latest)).chain([
             Column::new("trend").priority(1).stretch(10, HISTORY_RUNS).paint(trend),
+            Column::new("off main").role(Role::Bad).priority(2).at_most(22),
             Column::new("why").role(Role::Bad).priority(4),
             Column::new("run").heading("latest run").priority(3).at_most(24),
             Column::new("created (UTC)").role(Role::Quiet).priority(5),

@@ -29,10 +29,16 @@ pub fn draw(runs: &[RunListing], selected: Option<Name>, area: Rect, buffer: &mu
         .or(usual)
         .map(|run| run.meta.mode)
         .unwrap_or_default();
-    let mut runs =
-        runs.iter().filter(|run| run.meta.mode == mode).take((area.width / 2).into()).collect_vec();
+    // A branch's run would bend main's line, so it is drawn only when it is the selected one.
+    let has_main = runs.iter().any(|run| run.meta.mode == mode && run.is_on_main);
+    let is_on_line = |run: &RunListing| run.is_on_main || !has_main;
+    let is_selected = |run: &RunListing| selected.is_some_and(|selected| std::ptr::eq(selected, run));
+    let drawn = runs.iter().filter(|run| run.meta.mode == mode && (is_on_line(run) || is_selected(run)));
+    let mut runs = drawn.take((area.width / 2).into()).collect_vec();
+    let place = if has_main && runs.iter().any(|run| run.meta.branch.is_some()) { " on main" } else { "" };
     runs.reverse();
-    let inside = panel(area, buffer, title(&format!("Pass rate of {} runs", <&str>::from(mode))), false);
+    let inside =
+        panel(area, buffer, title(&format!("Pass rate of {} runs{place}", <&str>::from(mode))), false);
     let legend = [
         Role::Bad.span(" ●"),
         Role::Quiet.span(" gate failed "),
@@ -50,7 +56,7 @@ pub fn draw(runs: &[RunListing], selected: Option<Name>, area: Rect, buffer: &mu
     };
     let all = points(&|_| true);
     let failed = points(&|run| role(run) == Role::Bad);
-    let chosen = points(&|run| selected.is_some_and(|selected| std::ptr::eq(selected, run)));
+    let (line, chosen) = (points(&is_on_line), points(&is_selected));
     let (lowest, highest) = all.iter().map(|point| point.1).minmax().into_option().unwrap_or_default();
     let low = (lowest.min(highest - LEAST_RANGE).max(0.0) * 20.0).floor() / 20.0;
     let high = (highest.max(low + LEAST_RANGE) * 20.0).ceil().min(20.0) / 20.0;
@@ -59,7 +65,11 @@ pub fn draw(runs: &[RunListing], selected: Option<Name>, area: Rect, buffer: &mu
         .flatten()
         .map(|run| Role::Quiet.span(numbers::time(run.meta.created_at)));
     let datasets = vec![
-        Dataset::default().data(&all).marker(Marker::Braille).graph_type(GraphType::Line).style(Role::Accent),
+        Dataset::default()
+            .data(&line)
+            .marker(Marker::Braille)
+            .graph_type(GraphType::Line)
+            .style(Role::Accent),
         Dataset::default().data(&failed).marker(Marker::Custom('●')).style(Role::Bad),
         Dataset::default().data(&chosen).marker(Marker::Block).style(Role::Strong),
     ];

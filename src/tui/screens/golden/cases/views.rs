@@ -28,7 +28,7 @@ pub fn rows(survey: &Survey, groups: &[Group]) -> Shown {
             cases::flag(standing),
         ]);
     }
-    let mark = |tally: Tally| Mark { outcome: tally.outcome(), flaky: tally.is_flaky() };
+    let mark = |tally: Tally| Mark { outcome: tally.outcome(), flaky: tally.is_flaky(), edition: 0 };
     let marks = standings
         .iter()
         .map(|standing| standing.marks.iter().map(|tally| tally.map(mark)).collect_vec())

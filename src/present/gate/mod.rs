@@ -1,23 +1,33 @@
 //! A gate's result in words, tables and JSON.
 
-use itertools::Itertools;
-use serde::Serialize;
+mod baseline;
+mod json;
+mod reasons;
 
+use itertools::Itertools;
+
+pub use self::{
+    baseline::unfit,
+    json::{GateJson, json},
+    reasons::{next_step, reason, warning},
+};
 use super::{
-    Document, Layout,
-    numbers::{self, count, p_value, points},
+    Document, Layout, decisions,
+    numbers::{self, count, points},
     report, rerun,
-    text::{plural, some_of},
+    text::plural,
 };
 use crate::{
     analysis::{
-        gate::{Decision, Gap, Gate, Reason, VsBaseline, Warning},
+        gate::{Decision, Gate, Reason, Staleness, VsBaseline, Warning},
         pairing::{Breakdown, Change, Pair},
         report::Totals,
     },
-    model::{Cell, Name, RunMeta, Table, Tone},
+    model::{Cell, RunMeta, Table, Tone},
     workbench::compare::Comparison,
 };
+
+type Sentence = (String, Option<Tone>);
 
 impl From<Decision> for Cell {
     fn from(decision: Decision) -> Self {
@@ -50,7 +60,9 @@ fn verdict(decision: Decision) -> (&'static str, Tone) {
 pub fn heading(comparison: &Comparison) -> (String, Tone) {
     let gate = &comparison.gate;
     let broken = gate.vs_baseline.as_ref().map_or(0, |vs| vs.broken);
-    let (word, tone) = verdict(gate.gate);
+    // Green is for a run that was compared with something.
+    let is_alone = gate.passed() && gate.vs_baseline.is_none();
+    let (word, tone) = if is_alone { ("○ NOT COMPARED", Tone::Warning) } else { verdict(gate.gate) };
     rerun::finding(comparison.candidate.meta(), gate.totals.rate(), broken)
         .map_or((word.into(), tone), |found| (found.heading, found.tone))
 }
@@ -89,7 +101,9 @@ fn change(gate: &Gate, is_a_test: bool) -> Option<String> {
         return Some(format!("Nothing flipped among {among}."));
     }
     let errors = if vs.broken_by_errors > 0 {
-        format!(" ({} by errors)", count(vs.broken_by_errors))
+        let cancelled = (vs.cancelled_errors > 0)
+            .then(|| format!(", and {} of the baseline's errors went away", count(vs.cancelled_errors)));
+        format!(" ({} by errors{})", count(vs.broken_by_errors), cancelled.unwrap_or_default())
     } else {
         String::new()
     };
@@ -106,76 +120,6 @@ fn change(gate: &Gate, is_a_test: bool) -> Option<String> {
     Some(if is_a_test { format!("{counts} {finding} (z {:.2}).", vs.deciding_z) } else { counts })
 }
 
-pub fn reason(reason: &Reason) -> String {
-    match reason {
-        Reason::HardCheck { criterion, case_ids } => {
-            format!(
-                "Hard check `{criterion}` failed on {}: {}.",
-                plural(case_ids.len(), "case"),
-                some_of(case_ids, 3)
-            )
-        }
-        Reason::Regression { z } => format!("More cases broke than noise explains (z {z:.2})."),
-        Reason::CriterionRegression { criterion, broken, fixed, p_adjusted } => {
-            format!(
-                "`{criterion}` regressed: {broken} newly failed it, {fixed} newly passed (adjusted p {}).",
-                p_value(*p_adjusted)
-            )
-        }
-        Reason::Incomplete(Gap::NotFinished { run_id }) => format!("{run_id} did not finish."),
-        Reason::Incomplete(Gap::NoCases) => "The run has no cases.".into(),
-        Reason::Incomplete(Gap::NoPairs) => {
-            "No case could be paired with the baseline, so nothing was compared.".into()
-        }
-        Reason::Incomplete(Gap::HardCheckNotEvaluated { criterion, case_ids }) => {
-            format!(
-                "Hard check `{criterion}` could not be evaluated on {}: {}.",
-                plural(case_ids.len(), "case"),
-                some_of(case_ids, 3)
-            )
-        }
-        Reason::Incomplete(Gap::Unscored { run_id, attempts, of }) => {
-            format!(
-                "Too much of {run_id} is unscored or has a scorer error: {} of {}.",
-                count(*attempts),
-                plural(*of, "attempt")
-            )
-        }
-        Reason::Incomplete(Gap::Errors { attempts, of }) => {
-            format!(
-                "The app failed to answer in most of the run: {} of {}.",
-                count(*attempts),
-                plural(*of, "attempt")
-            )
-        }
-        Reason::Incomplete(Gap::LeftOut { cases, of }) => {
-            format!(
-                "Too much of the baseline is missing, changed or unpairable: {} of {}.",
-                count(*cases),
-                plural(*of, "case")
-            )
-        }
-    }
-}
-
-pub fn warning(warning: &Warning) -> String {
-    match warning {
-        Warning::JudgeNotTrusted(doubt) => super::judges::doubt(doubt),
-        Warning::NoBaseline => "There is no baseline, so nothing was compared.".into(),
-        Warning::JudgeChanged { criterion, baseline, candidate } => format!(
-            "`{criterion}` was judged by {} before and by {} now, so its flips may come from the judge.",
-            some_of(baseline, 2),
-            some_of(candidate, 2)
-        ),
-        Warning::CriterionVanished { criterion } => {
-            format!("`{criterion}` is in the baseline and was not checked in this run.")
-        }
-        Warning::UnequalRepeats => {
-            "The runs repeat cases a different number of times, so z compares pass fractions.".into()
-        }
-    }
-}
-
 /// The cases that the test could not use.
 pub fn left_out(vs: &VsBaseline) -> Option<String> {
     let kinds = [
@@ -183,6 +127,9 @@ pub fn left_out(vs: &VsBaseline) -> Option<String> {
         (vs.added, "added"),
         (vs.changed, "changed"),
         (vs.unpairable, "unpairable"),
+        (vs.edited, "edited"),
+        (vs.accepted, "accepted"),
+        (vs.quarantined, "quarantined"),
     ];
     let listed = kinds
         .iter()
@@ -190,6 +137,20 @@ pub fn left_out(vs: &VsBaseline) -> Option<String> {
         .map(|(cases, kind)| format!("{} {kind}", count(*cases)))
         .join(", ");
     (!listed.is_empty()).then(|| format!("Left out of the test: {listed}."))
+}
+
+/// What edits have taken out of the test, which a reviewer must not miss.
+fn edits(vs: &VsBaseline) -> Option<Sentence> {
+    let edited = (vs.edited > 0)
+        .then(|| format!("The golden set's edits rewrite or retire {}.", plural(vs.edited, "case")));
+    let held = (vs.held > 0).then(|| {
+        format!(
+            "Held against the run: {} that passed, or passed a check, before an edit.",
+            plural(vs.held, "case")
+        )
+    });
+    let tone = held.as_ref().map(|_| Tone::Warning);
+    Some((edited.into_iter().chain(held).join(" "), tone)).filter(|(text, _)| !text.is_empty())
 }
 
 /// How small a drop this comparison could have shown.
@@ -219,26 +180,57 @@ pub fn cost_and_latency(gate: &Gate) -> Option<String> {
     Some(cost.into_iter().chain(latency).join(" ")).filter(|text| !text.is_empty())
 }
 
-/// Every sentence under the heading, most important first.
-pub fn sentences(comparison: &Comparison) -> Vec<(String, Option<Tone>)> {
+/// Every sentence under the heading, most important first. The quiet ones are background.
+pub fn sentences(comparison: &Comparison) -> Vec<Sentence> {
     let gate = &comparison.gate;
-    let Some(caveat) = rerun::caveat(comparison.candidate.meta()) else { return explanation(gate) };
-    let is_of_a_test =
-        |why: &Reason| matches!(why, Reason::Regression { .. } | Reason::CriterionRegression { .. });
-    let reasons = gate.reasons.iter().filter(|why| !is_of_a_test(why));
-    itertools::chain!(
-        [(caveat, Some(Tone::Warning))],
-        flips(comparison).map(|text| (text, None)),
-        reasons.map(|why| (reason(why), Some(Tone::Bad))),
-        warnings(gate),
-        gate.vs_baseline.as_ref().and_then(left_out).map(|text| (text, Some(Tone::Quiet))),
-    )
-    .collect()
-}
+    let vs = gate.vs_baseline.as_ref();
+    let caveat = rerun::caveat(comparison.candidate.meta());
+    let is_a_test = caveat.is_none();
+    let mut all = Vec::new();
+    let mut add =
+        |tone, texts: Vec<Option<String>>| all.extend(texts.into_iter().flatten().map(|text| (text, tone)));
 
-fn warnings(gate: &Gate) -> impl Iterator<Item = (String, Option<Tone>)> {
-    let texts = report::gaps(&gate.totals).into_iter().chain(gate.warnings.iter().map(warning));
-    texts.map(|text| (text, Some(Tone::Warning)))
+    add(Some(Tone::Warning), vec![caveat]);
+    add(None, vec![flips(comparison)]);
+    // The heading and the sentence on what flipped say these two already.
+    let is_said = |why: &&Reason| matches!(why, Reason::Regression { .. } | Reason::FailingOnRerun { .. });
+    add(
+        Some(Tone::Bad),
+        gate.reasons.iter().filter(|why| !is_said(why)).map(|why| Some(reason_beside(why, vs))).collect(),
+    );
+    let passed_over = baseline::passed_over(&comparison.choice.passed_over);
+    let lacks_a_baseline = comparison.choice.lacks_a_baseline();
+    add(
+        None,
+        vec![
+            passed_over.clone().filter(|_| lacks_a_baseline),
+            next_step(comparison),
+            is_a_test.then(|| rates(gate)),
+        ],
+    );
+    add(Some(Tone::Warning), report::gaps(&gate.totals).into_iter().map(Some).collect());
+    for one in gate.warnings.iter().filter(|one| !(lacks_a_baseline && **one == Warning::NoBaseline)) {
+        let is_routine = matches!(one, Warning::StaleAcceptance { why: Staleness::Spent, .. });
+        add(Some(if is_routine { Tone::Quiet } else { Tone::Warning }), vec![Some(warning(one))]);
+    }
+    if let Some((text, tone)) = vs.and_then(edits) {
+        add(tone, vec![Some(text)]);
+    }
+    add(None, decisions::sentences(&comparison.remarks_that_matter()).into_iter().map(Some).collect());
+    add(Some(Tone::Quiet), vec![vs.and_then(left_out)]);
+    if is_a_test {
+        let sensitivity = vs.filter(|vs| vs.paired > 0).map(sensitivity);
+        add(
+            Some(Tone::Quiet),
+            vec![
+                sensitivity,
+                cost_and_latency(gate),
+                baseline::chosen(comparison),
+                passed_over.filter(|_| !lacks_a_baseline),
+            ],
+        );
+    }
+    all
 }
 
 /// A criterion can break on more cases than broke overall, which looks like a slip unless it is said.
@@ -251,28 +243,10 @@ fn reason_beside(why: &Reason, vs: Option<&VsBaseline>) -> String {
     }
 }
 
-/// The sentences of a run that is a test of its own.
-fn explanation(gate: &Gate) -> Vec<(String, Option<Tone>)> {
-    let vs = gate.vs_baseline.as_ref();
-    let rates = match vs {
-        Some(vs) => format!(
-            "Pass rate {} → {}, {} points when paired.",
-            numbers::rate(vs.baseline.rate()),
-            numbers::rate(gate.totals.rate()),
-            points(vs.net_points)
-        ),
-        None => report::pass_rate(&gate.totals),
-    };
-    // The sentence on what flipped already states an overall regression.
-    let reasons = gate.reasons.iter().filter(|reason| !matches!(reason, Reason::Regression { .. }));
-    let background =
-        [vs.and_then(left_out), vs.filter(|vs| vs.paired > 0).map(sensitivity), cost_and_latency(gate)];
-    (change(gate, true).map(|text| (text, None)).into_iter())
-        .chain(reasons.map(|why| (reason_beside(why, vs), Some(Tone::Bad))))
-        .chain([(rates, None)])
-        .chain(warnings(gate))
-        .chain(background.into_iter().flatten().map(|text| (text, Some(Tone::Quiet))))
-        .collect()
+fn rates(gate: &Gate) -> String {
+    let Some(vs) = &gate.vs_baseline else { return report::pass_rate(&gate.totals) };
+    let [before, after] = [&vs.baseline, &gate.totals].map(|totals| numbers::rate(totals.rate()));
+    format!("Pass rate {before} → {after}, {} points when paired.", points(vs.net_points))
 }
 
 /// The criteria or tags on which something flipped.
@@ -329,38 +303,5 @@ pub fn document(comparison: &Comparison) -> Document {
         .table(breakdown_table("By tag", "tag", &vs.by_tag), Layout::Section(5))
         .table(cases_table("Broken", comparison, |change| change == Change::Broken), Layout::Section(12))
         .table(cases_table("Left out", comparison, Change::is_left_out), Layout::Section(5))
-}
-
-/// A gate as scripts get it: each reason and warning carries its sentence.
-#[derive(Serialize)]
-pub struct GateJson<'a> {
-    #[serde(flatten)]
-    gate: &'a Gate,
-    reasons: Vec<Worded<'a, Reason>>,
-    warnings: Vec<Worded<'a, Warning>>,
-    left_out: Vec<LeftOut>,
-}
-
-#[derive(Serialize)]
-struct Worded<'a, T> {
-    #[serde(flatten)]
-    item: &'a T,
-    message: String,
-}
-
-#[derive(Serialize)]
-struct LeftOut {
-    case_id: Name,
-    why: Change,
-}
-
-pub fn json(comparison: &Comparison) -> GateJson<'_> {
-    let gate = &comparison.gate;
-    let left_out = comparison.pairs().iter().filter(|pair| pair.change.is_left_out());
-    GateJson {
-        gate,
-        reasons: gate.reasons.iter().map(|item| Worded { item, message: reason(item) }).collect(),
-        warnings: gate.warnings.iter().map(|item| Worded { item, message: warning(item) }).collect(),
-        left_out: left_out.map(|pair| LeftOut { case_id: pair.case_id, why: pair.change }).collect(),
-    }
+        .table(decisions::table(&comparison.remarks()), Layout::Section(5))
 }

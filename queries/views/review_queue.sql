@@ -2,7 +2,7 @@
 -- skipped or labelled.
 WITH seen AS (
     SELECT app, trace_id, "at", escalated, thumbs_down, corrected, confident, false AS failed
-    FROM stored_traces
+    FROM traces
     UNION ALL
     SELECT
         app, trace_id, "at", sample_reason = 'escalated', sample_reason = 'thumbs_down',

@@ -40,7 +40,7 @@ impl Labels {
         for event in events {
             by_target.entry(event.target_id.clone()).or_default().push(event);
         }
-        by_target.values_mut().for_each(|labels| labels.sort_by_key(|label| (label.at, label.recorded_at)));
+        by_target.values_mut().for_each(|labels| labels.sort_by_key(Label::order));
         Self(by_target)
     }
 

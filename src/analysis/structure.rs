@@ -5,6 +5,8 @@ use std::collections::HashMap;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use crate::model::Payload;
+
 /// One way in which the actual value departs from the expected one, at a path such as
 /// `schedule.monday[0].end`. The whole value's path is empty.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -22,11 +24,9 @@ pub fn differences(expected: &Value, actual: &Value) -> Vec<Difference> {
     found
 }
 
-/// The differences between two texts, when both hold a JSON object or array.
+/// The differences between two texts, when both hold a JSON object or array that is not huge.
 pub fn differences_in_text(expected: &str, actual: &str) -> Option<Vec<Difference>> {
-    let parse = |text: &str| {
-        serde_json::from_str(text).ok().filter(|value: &Value| value.is_object() || value.is_array())
-    };
+    let parse = |text: &str| Payload::Text(text.into()).small_structure();
     Some(differences(&parse(expected)?, &parse(actual)?))
 }
 

@@ -129,9 +129,10 @@ fn sample(context: &Context, files: &[String], rate: Option<Share>, reading: Rea
     }
     imported.notes.iter().for_each(|note| print::note(note));
     let (rows, stored) = (imported.rows, imported.stored.unwrap_or_default());
-    let answer = json!({ "rows": rows, "kept": kept.kept, "random": kept.random, "flagged": kept.flagged, "stored": stored });
-    context
-        .answer(&answer, || Document::default().sentences(present::online::sampled(rows, kept, stored), None))
+    let answer = json!({ "rows": rows, "kept": kept.kept, "random": kept.random, "flagged": kept.flagged, "stored": stored, "notes": imported.notes });
+    let sentences = || present::online::sampled(rows, kept, stored);
+    context.answer(&answer, || Document::default().sentences(sentences(), None))?;
+    context.progress.check().map(|()| Exit::Success)
 }
 
 fn score(context: &Context, args: &Score) -> Result<Exit> {

@@ -19,6 +19,8 @@ pub struct Dataset {
     /// False when the cases were those of the latest version.
     is_new: bool,
     cases: usize,
+    /// The ids of the cases that the set had and that were not sent.
+    retired: Vec<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -30,6 +32,15 @@ pub struct Launched {
 pub struct Accepted {
     /// Traces that are now on disk, those that were there before included.
     pub accepted: usize,
+    /// Where a trace differs from what was stored of it. A new `correction` counts. Of any other
+    /// field the first value counts, and the later one is kept beside it.
+    pub conflicts: Vec<Conflict>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Conflict {
+    trace_id: String,
+    fields: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, value::RawValue};
 use crate::{
     Result,
     model::{Cause, Label, Mode, Name, Payload, SampleReason, Time, Trace, Verdict},
-    workbench::{check_name, running::RunRequest, serving::Posted},
+    workbench::{check_name, online::arrival::Arrival, running::RunRequest},
 };
 
 /// Names are kept in memory for good, so they must be short.
@@ -107,14 +107,29 @@ pub struct NewTrace {
     /// True, or what the user said the answer should have been.
     #[serde(default)]
     corrected: Value,
+    /// What the user said the answer should have been.
+    #[serde(default)]
+    correction: Value,
     hedged: Option<bool>,
+    /// Any other field is kept as metadata.
+    #[serde(flatten)]
+    others: Map<String, Value>,
 }
 
-impl TryFrom<NewTrace> for Posted {
+impl TryFrom<NewTrace> for Arrival {
     type Error = crate::Error;
 
     fn try_from(new: NewTrace) -> Result<Self> {
         let text = |value| Payload::from_value(value).map(|payload| payload.as_str().to_owned());
+        let corrected = new.corrected == true;
+        let said = Some(new.corrected).filter(|said| !said.is_boolean()).and_then(text);
+        let mut others = new.others;
+        if let Some(Value::Object(members)) =
+            others.get_mut("metadata").filter(|own| own.is_object()).map(Value::take)
+        {
+            others.shift_remove("metadata");
+            others.extend(members);
+        }
         let trace = Trace {
             trace_id: new.trace_id,
             app: new.app,
@@ -129,10 +144,10 @@ impl TryFrom<NewTrace> for Posted {
             user_id: new.user_id,
             thumbs_down: new.thumbs_down == Some(true),
             escalated: new.escalated == Some(true),
-            corrected: new.corrected == true,
-            correction: new.corrected.as_str().filter(|text| !text.is_empty()).map(Into::into),
-            confident: false,
-            metadata: None,
+            corrected,
+            correction: text(new.correction).into_iter().chain(said).find(|text| !text.trim().is_empty()),
+            metadata: (!others.is_empty()).then(|| Value::Object(others).to_string()),
+            ..Trace::default()
         };
         Ok(Self { trace, hedged: new.hedged })
     }

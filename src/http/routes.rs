@@ -137,11 +137,11 @@ async fn score(State(server): Shared, body: Body) -> Result<impl IntoResponse, F
         Ok((traces.len(), server.post_traces(traces.into_iter().map(TryInto::try_into).try_collect()?)?))
     };
     let (accepted, receipt) = blocking(post).await?;
-    receipt
+    let conflicts = receipt
         .await
         .map_err(|_| Error::cancelled())?
         .map_err(|error| Failure(StatusCode::SERVICE_UNAVAILABLE, error))?;
-    Ok((StatusCode::ACCEPTED, Json(replies::Accepted { accepted })))
+    Ok((StatusCode::ACCEPTED, Json(replies::Accepted { accepted, conflicts: shaped(conflicts)? })))
 }
 
 async fn label(State(server): Shared, body: Body) -> Answer<replies::Label> {

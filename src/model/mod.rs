@@ -18,6 +18,7 @@ mod table;
 mod text;
 mod thresholds;
 mod time;
+mod trace;
 mod trial;
 
 pub use attempt::{Attempt, Outcome, Score, Usage, Verdict};
@@ -26,7 +27,7 @@ pub use decision::{Acceptance, CaseValues, Decisions, Note, Quarantine};
 pub use digest::digest;
 pub use formula::needs_apostrophe;
 pub use golden::{CaseSource, GoldenCase, GoldenSet, GoldenVersion, Split};
-pub use online::{AbOutcome, Arm, Incident, OnlineScore, Release, SampleReason, ScoredTrace, Trace};
+pub use online::{AbOutcome, Arm, Incident, MaskingKey, OnlineScore, Release, SampleReason, ScoredTrace};
 pub use promotion::{ImprovementStep, Promotion, PromotionAction, StepKind};
 pub use prompt::{PromptAction, PromptEvent, PromptVersion};
 pub use provenance::{
@@ -41,6 +42,7 @@ pub use table::{Cell, Table, Tone};
 pub use text::{AttemptText, Message, Payload, ScoreText, TextSource, ToolCall, json_line};
 pub use thresholds::Thresholds;
 pub use time::Time;
+pub use trace::{Conflict, Trace};
 pub use trial::Trial;
 
 /// A short string that many rows share: a case id, a criterion or a tag. Interned, so it copies,

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use strum::{EnumString, IntoStaticStr};
 
-use super::{Name, Outcome, Payload, Time, Verdict};
+use super::{Name, Outcome, Time, Trace, Verdict};
 
 /// Why a trace was kept. A trace that the hash picks is `Random` even when it is also flagged.
 #[derive(
@@ -18,61 +18,6 @@ pub enum SampleReason {
     Corrected,
     /// Neither in the sample nor flagged, and scored because someone asked.
     Requested,
-}
-
-/// One production request. Its text is masked before it is stored.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Trace {
-    pub trace_id: String,
-    pub app: String,
-    pub at: Time,
-    /// `None` for a trace that was imported although it is neither in the sample nor flagged.
-    pub sample_reason: Option<SampleReason>,
-    pub prompt_version: Option<Name>,
-    pub model: Option<Name>,
-    /// Text, or the JSON text of a structure; see [`Trace::payload`].
-    pub input: Option<String>,
-    pub output: Option<String>,
-    pub context: Option<String>,
-    pub tags: Vec<Name>,
-    pub user_id: Option<String>,
-    pub thumbs_down: bool,
-    pub escalated: bool,
-    pub corrected: bool,
-    /// What the user said the answer should have been, where the source gives it.
-    pub correction: Option<String>,
-    /// The answer has neither a hedge nor a refusal.
-    pub confident: bool,
-    /// Its file's other columns, as a JSON object.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub metadata: Option<String>,
-}
-
-impl Trace {
-    pub fn is_flagged(&self) -> bool {
-        self.thumbs_down || self.escalated || self.corrected
-    }
-
-    /// Two rows of one trace, of which one has feedback that came later.
-    #[must_use]
-    pub fn merge(self, other: Self) -> Self {
-        Self {
-            at: self.at.min(other.at),
-            sample_reason: self.sample_reason.into_iter().chain(other.sample_reason).min(),
-            thumbs_down: self.thumbs_down || other.thumbs_down,
-            escalated: self.escalated || other.escalated,
-            corrected: self.corrected || other.corrected,
-            correction: self.correction.or(other.correction),
-            metadata: self.metadata.or(other.metadata),
-            ..self
-        }
-    }
-
-    /// One of a trace's texts as the app saw it: an object or an array is a structure again.
-    pub fn payload(text: &Option<String>) -> Option<Payload> {
-        let text = text.clone()?;
-        Some(if Payload::is_structure(&text) { Payload::Json(text) } else { Payload::Text(text) })
-    }
 }
 
 /// One criterion's verdict on a trace.
@@ -122,14 +67,19 @@ pub struct ScoredTrace {
     #[serde(flatten)]
     pub trace: Trace,
     pub scores: Vec<OnlineScore>,
+    /// The trace's own [`Trace::checked`].
+    #[serde(skip)]
+    pub checked: Option<String>,
 }
 
 impl ScoredTrace {
     /// A flag that only the scores tell of counts too.
-    pub fn new(trace: Trace, scores: Vec<OnlineScore>) -> Self {
+    pub fn new(mut trace: Trace, scores: Vec<OnlineScore>) -> Self {
+        let checked = trace.checked.take();
+        let trace = Trace { revision: None, placeholders: None, ..trace };
         match Self::from_scores(scores) {
-            Some(known) => Self { trace: trace.merge(known.trace), ..known },
-            None => Self { trace, scores: Vec::new() },
+            Some(known) => Self { trace: trace.merge(known.trace), checked, ..known },
+            None => Self { trace, scores: Vec::new(), checked },
         }
     }
 
@@ -156,7 +106,7 @@ impl ScoredTrace {
             confident: scores.iter().find_map(|score| score.confident).unwrap_or(false),
             ..Trace::default()
         };
-        Some(Self { trace, scores })
+        Some(Self { trace, scores, checked: None })
     }
 
     pub fn outcome(&self) -> Outcome {
@@ -223,4 +173,11 @@ pub struct Incident {
     /// Its file's other columns, as a JSON object.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metadata: Option<String>,
+}
+
+/// The secret that a team's machines hash personal ids with.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct MaskingKey {
+    pub key: String,
+    pub at: Time,
 }

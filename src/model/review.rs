@@ -68,12 +68,20 @@ pub struct Label {
     pub at: Time,
     /// Orders labels that have the same time.
     pub recorded_at: Time,
+    /// It counts as given no earlier than this: what it replaces bears that time, by another clock.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub not_before: Option<Time>,
     /// Its file's other columns, as a JSON object.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metadata: Option<String>,
 }
 
 impl Label {
+    /// Of one labeller's labels on a target, the last in this order counts.
+    pub fn order(&self) -> (Time, Time) {
+        (self.at.max(self.not_before.unwrap_or(self.at)), self.recorded_at)
+    }
+
     /// With the present time and an id, so that it can be undone before it is stored.
     #[must_use]
     pub fn given_now(self) -> Self {
@@ -173,9 +181,19 @@ pub struct Override {
     pub labeller: Option<Name>,
     pub at: Time,
     pub recorded_at: Time,
+    /// It counts as given no earlier than this: what it replaces bears that time, by another clock.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub not_before: Option<Time>,
     /// Its file's other columns, as a JSON object.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metadata: Option<String>,
+}
+
+impl Override {
+    /// As [`Label::order`].
+    pub fn order(&self) -> (Time, Time) {
+        (self.at.max(self.not_before.unwrap_or(self.at)), self.recorded_at)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,6 +8,8 @@ use crate::{Error, Result};
 
 /// Lists show this many characters of an input.
 const PREVIEW_CHARS: usize = 120;
+/// Each value of a parsed structure takes some 70 bytes, and its difference from another some 200.
+const MOST_VALUES: usize = 100_000;
 
 /// A value exactly as its source gave it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -58,6 +60,12 @@ impl Payload {
     pub fn structure(&self) -> Option<Value> {
         let text = self.as_str().trim_start();
         text.starts_with(['{', '[']).then(|| serde_json::from_str(text).ok())?
+    }
+
+    /// For showing and explaining, where a huge structure is better taken as text than parsed.
+    pub fn small_structure(&self) -> Option<Value> {
+        let marks = || memchr::memchr3_iter(b',', b'[', b'{', self.as_str().as_bytes());
+        marks().nth(MOST_VALUES).is_none().then(|| self.structure())?
     }
 }
 

@@ -109,6 +109,9 @@ impl Workbench {
         let (usual_app, mut clock) = (self.app_for_unnamed_runs(), Time::now().micros()..);
         let named = paths.iter().zip(readings).map(|(&path, reading)| {
             let reading = reading?;
+            if reading.format == super::bundle::FORMAT {
+                self.show_bundled_cases(path)?;
+            }
             let (label, is_alone) = (label(path, paths), reading.runs.len() == 1);
             let mut runs = Vec::new();
             for FileRun { name, fields, attempts } in reading.runs {
@@ -164,10 +167,11 @@ fn meta_from(fields: RunFields, label: String, app: String, now: Time, format: &
         branch,
         dataset_version,
         baseline_run_id,
-        details,
+        mut details,
         provenance,
         ..
     } = fields;
+    crate::model::secrets::hide_details(&mut details);
     RunMeta {
         run_id: Some(fields.run_id.unwrap_or(label)).filter(|id| id != LATEST).unwrap_or("latest-run".into()),
         created_at: fields.created_at.unwrap_or(now),

@@ -65,10 +65,10 @@ fn each_kind_is_masked() {
         ("pat@example.org.pdf", "[EMAIL_1].pdf"),
         ("About my order, call 4155550123", "About my order, call [PHONE_1]"),
     ];
-    for (text, expected) in cases {
-        assert_eq!(masked(text), expected);
-        assert_eq!(masked(expected), expected, "masking twice");
-    }
+    // Masking twice changes nothing.
+    let found =
+        cases.iter().flat_map(|&(text, expected)| [(masked(text), expected), (masked(expected), expected)]);
+    assert_eq!(found.filter(|(found, expected)| found != expected).collect::<Vec<_>>(), []);
 }
 
 #[test]

@@ -89,3 +89,8 @@ pub fn holds_a_key(path: &str) -> usize {
     let is_key = |part: &str| looks_random(part) || part.len() >= 5 && digits(part).count() >= 3;
     whole_if(path, path.split(['/', '-']).any(is_key))
 }
+
+/// For a value whose end is marked, so that a last full stop is part of it.
+pub fn whole_if_unmasked(text: &str) -> usize {
+    whole_if(text, unmasked(text) > 0)
+}

@@ -79,6 +79,10 @@ impl Masker {
 
     /// Stricter than [`Masker::is_personal`], since a trace id is often a long number by chance.
     pub fn is_personal_trace_id(&self, id: &str) -> bool {
+        // Most ids are a word or a UUID, and every row has one.
+        if self.patterns.is_empty() && id.contains(char::is_lowercase) && !id.contains(['@', '+', '%']) {
+            return false;
+        }
         let is_number = id.bytes().all(|byte| byte.is_ascii_digit());
         self.find(id, "").into_iter().any(|Found { at, kind }| {
             let is_sure =

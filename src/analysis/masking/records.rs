@@ -15,6 +15,11 @@ pub trait Personal: Send {
 pub struct Masked<R>(R);
 
 impl<R> Masked<R> {
+    /// For its ids, times and app, which are no text.
+    pub fn stamp(&mut self, stamp: impl FnOnce(&mut R)) {
+        stamp(&mut self.0);
+    }
+
     pub fn into_inner(self) -> R {
         self.0
     }
@@ -46,11 +51,19 @@ impl Masker {
     }
 }
 
+impl Masked<Trace> {
+    /// See [`Trace::news_to`].
+    pub fn news_to(self, rows: &[Trace]) -> Option<Self> {
+        self.0.news_to(rows).map(Self)
+    }
+}
+
 impl Personal for Trace {
     fn mask(&mut self, mask: &mut TraceMask) {
         let Self { input, output, context, correction, metadata, .. } = self;
         mask.all([input, output, context, correction, metadata]);
         mask.tags(&mut self.tags);
+        self.placeholders = mask.hints();
     }
 }
 

@@ -11,7 +11,7 @@ use super::{
     Found,
     measures::{
         dialled, digits, holds_a_key, iban, ipv6, luhn, not_a_date, not_a_decimal, not_a_file, not_round,
-        random, unmasked,
+        random, unmasked, whole_if_unmasked,
     },
     spelling::Plain,
 };
@@ -44,7 +44,7 @@ const RULES: &[(&str, &str, Measure)] = &[
     ),
     (SECRET, r"(?i)\bbearer +([\w.~+/-]{8,}=*)", random),
     // Headers, under any scheme, and then addresses that are themselves the key.
-    (SECRET, r#"(?i)authorization["']? *[:=] *["']?(?:[a-z][\w-]* +)?([\w.~+/:=-]{6,})"#, random),
+    (SECRET, r#"(?i)authorization["']? *[:=] *["']?(?:[a-z][\w-]* +)?([\w.~+/:=\[\]-]{6,})"#, random),
     (SECRET, r#"(?i)authorization["']? *[:=] *["']?(?:basic|bearer|token) +([\w.~+/:=-]{6,})"#, str::len),
     (
         SECRET,
@@ -59,7 +59,7 @@ const RULES: &[(&str, &str, Measure)] = &[
     ),
     (SECRET, r#"(?i)(?:token|secret)["']? *: *["']?([\w.~+/-]{8,}=*)"#, random),
     (SECRET, r#"(?i)--(?:password|token|api-key|secret) +["']?((?u:[^\s"'-][^\s"']{3,}))"#, random),
-    (SECRET, r"://[\w.%+-]*:((?u:[^\s/@]+))@", str::len),
+    (SECRET, r"://[\w.%+-]*:((?u:[^\s/@]+))@", whole_if_unmasked),
     (
         SECRET,
         r#"(?i)(?:pass(?:word|wd|code|phrase)|\bpwd|contrase(?u:[nñÑ])a|api[ _-]?key|(?:secret|access|private)[_-]?key|_secret|(?:access|auth|api|refresh|session)[_-]?token)["']? *[:=] *("(?u:[^"\n]+)"|'(?u:[^'\n]+)'|(?u:[^\s"'&]+))"#,

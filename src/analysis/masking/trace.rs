@@ -5,7 +5,7 @@ use std::{borrow::Cow, ops::Range};
 use super::{Found, Masker, fields::Field, numbering::Numbering, rules};
 use crate::{
     analysis::json_text::{self, Token},
-    model::{AttemptText, Name, Payload},
+    model::{AttemptText, Name, Payload, Trace},
 };
 
 #[derive(Clone)]
@@ -30,10 +30,13 @@ impl<'a> TraceMask<'a> {
         Self { masker, numbering: Numbering::default() }
     }
 
-    /// Goes on with a trace, given the [`TraceMask::hints`] of what is stored of it.
+    /// Goes on with a trace of which these rows are stored.
     #[must_use]
-    pub fn resuming<'h>(self, trace_id: &str, hints: impl IntoIterator<Item = &'h str>) -> Self {
-        Self { numbering: Numbering::resume(trace_id, hints), ..self }
+    pub fn resuming(self, trace_id: &str, rows: &[Trace]) -> Self {
+        let hints = rows.iter().filter_map(|row| row.placeholders.as_deref());
+        let mut mask = Self { numbering: Numbering::resume(trace_id, hints), ..self };
+        rows.iter().flat_map(Trace::facts).filter_map(|fact| fact.1).for_each(|text| mask.reserve(text));
+        mask
     }
 
     /// What a later arrival needs to tell the values that were masked here from other ones.

@@ -3,6 +3,7 @@
 pub mod ab;
 pub mod days;
 pub mod deltas;
+pub mod overlap;
 pub mod report;
 pub mod sampling;
 pub mod tags;

@@ -98,7 +98,7 @@ pub fn readable(payload: &Payload) -> String {
             }
         }
     }
-    let Some(structure) = payload.structure() else { return payload.as_str().into() };
+    let Some(structure) = payload.small_structure() else { return payload.as_str().into() };
     let mut text = String::new();
     lines("", &structure, &mut text);
     text.trim_end().into()
@@ -107,9 +107,11 @@ pub fn readable(payload: &Payload) -> String {
 pub fn diagnose(answer: &Answer) -> Diagnosis {
     let [question, output, context] =
         [answer.input, answer.output, answer.context.unwrap_or_default()].map(Passage::of);
-    let alternatives = match answer.expected.map(|expected| (expected, expected.structure())) {
+    let alternatives = match answer.expected.map(|expected| (expected, expected.small_structure())) {
         None => Vec::new(),
-        Some((expected, None)) => vec![expected.as_str().to_owned()],
+        Some((expected, None)) if !Payload::is_structure(expected.as_str()) => {
+            vec![expected.as_str().to_owned()]
+        }
         Some((_, Some(Value::Array(items)))) if items.iter().all(Value::is_string) => {
             items.iter().filter_map(Value::as_str).take(MOST_FACTS).map(Into::into).collect()
         }

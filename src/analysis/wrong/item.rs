@@ -72,7 +72,7 @@ pub enum QueueReason {
 impl From<ScoredTrace> for Item {
     fn from(scored: ScoredTrace) -> Self {
         let failed = scored.outcome() == Outcome::Fail;
-        let ScoredTrace { trace, scores } = scored;
+        let ScoredTrace { trace, scores, .. } = scored;
         let standing = OnlineScore::standing(&scores);
         let score = |score: &OnlineScore| ItemScore {
             criterion: score.criterion,
@@ -134,7 +134,7 @@ impl Item {
 
     /// What an operator can override: an answer's checked criteria and its fields, or with no fields, all of it.
     pub fn correctable(&self) -> Vec<String> {
-        let Some(serde_json::Value::Object(fields)) = self.output.as_ref().and_then(Payload::structure)
+        let Some(serde_json::Value::Object(fields)) = self.output.as_ref().and_then(Payload::small_structure)
         else {
             return vec!["answer".into()];
         };

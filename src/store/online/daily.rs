@@ -99,15 +99,19 @@ fn read_days<T: serde::de::DeserializeOwned>(
     select::read(summary, table, Columns::All, &rows)
 }
 
+/// The end of tomorrow, which allows for time zones and fast clocks. A later time is a mistake.
+pub fn latest_likely() -> Time {
+    Time::now().plus_days(1).end_of_day()
+}
+
 impl Snapshot {
     /// The last day on which a trace of the app was served or scored.
     pub fn last_online_day(&self, app: &str) -> Option<Time> {
-        self.summarised(
-            app,
-            |summary| Ok(Some(summary.contents.last)),
-            |counts: DailyCounts| counts.last_day(),
-        )
-        .ok()?
+        let of_summary = |summary: &Segment| Ok(Some(summary.contents.last));
+        match self.summarised(app, of_summary, |counts: DailyCounts| counts.last_day()).ok()?? {
+            last if last <= latest_likely() => Some(last),
+            _ => self.online_days(app).ok()?.last().map(|row| row.day),
+        }
     }
 
     /// Oldest first.
@@ -115,7 +119,9 @@ impl Snapshot {
         self.online_days_within(app, Time::MIN..=Time::MAX)
     }
 
+    /// Never a day that has not come, since the windows over production end with its newest day.
     pub fn online_days_within(&self, app: &str, days: RangeInclusive<Time>) -> Result<Vec<OnlineDay>> {
+        let days = *days.start()..=latest_likely().min(*days.end());
         let pick = |counts: DailyCounts| {
             counts.into_rows().0.into_iter().filter(|row| days.contains(&row.day)).collect()
         };

@@ -8,6 +8,8 @@ mod select;
 mod summary;
 mod traces;
 
+pub use daily::latest_likely;
+pub use masked::Stored;
 pub(super) use summary::update_summaries;
 pub use traces::TraceFilter;
 

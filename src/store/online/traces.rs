@@ -65,7 +65,7 @@ impl Snapshot {
         let mut found = Vec::new();
         for (key, rows) in traces {
             let scores = scores.remove(&key).unwrap_or_default();
-            found.extend(rows.into_iter().reduce(Trace::merge).map(|trace| ScoredTrace::new(trace, scores)));
+            found.extend(Trace::of_rows(rows).map(|trace| ScoredTrace::new(trace, scores)));
         }
         found.extend(scores.into_values().filter_map(ScoredTrace::from_scores));
         let wanted: HashSet<&str> = ids.iter().copied().collect();
@@ -80,13 +80,18 @@ impl Snapshot {
         struct Stance {
             trace_id: String,
             confident: bool,
+            revision: Option<u64>,
         }
         let silent = scores.iter_mut().filter(|score| score.confident.is_none());
         for (app, scores) in silent.into_group_map_by(|score| score.app) {
             let ids = scores.iter().map(|score| &*score.trace_id).collect_vec();
-            let stored =
-                self.rows_of::<Trace, Stance>(Some(&app), &ids, Columns::Named(&["trace_id", "confident"]))?;
-            let stored: HashMap<_, _> = stored.into_iter().map(|row| (row.trace_id, row.confident)).collect();
+            let stored = self.rows_of::<Trace, Stance>(
+                Some(&app),
+                &ids,
+                Columns::Named(&["trace_id", "confident", "revision"]),
+            )?;
+            let in_order = stored.into_iter().sorted_by_key(|row| row.revision);
+            let stored: HashMap<_, _> = in_order.map(|row| (row.trace_id, row.confident)).collect();
             scores.into_iter().for_each(|score| score.confident = stored.get(&score.trace_id).copied());
         }
         Ok(())

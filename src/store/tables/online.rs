@@ -1,7 +1,9 @@
 use serde::Serialize;
+use serde_json::{Value, json};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::{
-    model::{AbOutcome, Incident, OnlineScore, Release, SampleReason, Time, Trace},
+    model::{AbOutcome, Incident, MaskingKey, OnlineScore, Release, SampleReason, Time, Trace},
     store::{
         Record,
         schema::{Columns, FLAG, HASH, NUMBER, TEXT, TIME, list_of},
@@ -12,6 +14,7 @@ pub const ESCALATED: &str = "escalated";
 
 impl Record for Trace {
     const TABLE: &'static str = "traces";
+    const PERSONAL: bool = true;
     const HAS_TRACE_KEY: bool = true;
 
     #[rustfmt::skip]
@@ -21,6 +24,7 @@ impl Record for Trace {
             ("prompt_version", TEXT), ("model", TEXT), ("input", TEXT), ("output", TEXT), ("context", TEXT),
             ("tags", list_of(TEXT)), ("user_id", TEXT), ("thumbs_down", FLAG), ("escalated", FLAG),
             ("corrected", FLAG), ("correction", TEXT), ("confident", FLAG), ("metadata", TEXT),
+            ("revision", HASH), ("placeholders", TEXT), ("checked", TEXT),
         ]
     }
 
@@ -32,9 +36,19 @@ impl Record for Trace {
         self.at
     }
 
-    /// Feedback often comes after the trace, so the same trace with other flags is another row.
+    /// Facts often come after the trace, and each arrival that brings some is another row.
     fn identity(&self) -> impl Serialize {
-        (&self.trace_id, self.sample_reason, self.thumbs_down, self.escalated, self.corrected)
+        let flags =
+            json!([self.trace_id, self.sample_reason, self.thumbs_down, self.escalated, self.corrected]);
+        let Some(revision) = self.revision else { return flags };
+        let texts = self
+            .facts()
+            .map(|fact| fact.1)
+            .into_iter()
+            .chain([&self.metadata, &self.checked].map(Option::as_deref));
+        let facts =
+            texts.fold(revision, |seed, text| xxh3_64_with_seed(text.unwrap_or("\0").as_bytes(), seed));
+        json!([flags, facts, self.tags, self.confident])
     }
 
     fn mark(&self) -> Option<&'static str> {
@@ -44,6 +58,7 @@ impl Record for Trace {
 
 impl Record for OnlineScore {
     const TABLE: &'static str = "online_scores";
+    const PERSONAL: bool = true;
     const HAS_TRACE_KEY: bool = true;
     const TIME_IS_IN_IDENTITY: bool = true;
 
@@ -78,6 +93,7 @@ impl Record for OnlineScore {
 
 impl Record for AbOutcome {
     const TABLE: &'static str = "outcomes";
+    const PERSONAL: bool = true;
 
     #[rustfmt::skip]
     fn columns() -> Columns {
@@ -104,6 +120,7 @@ impl Record for AbOutcome {
 
 impl Record for Release {
     const TABLE: &'static str = "releases";
+    const PERSONAL: bool = true;
 
     #[rustfmt::skip]
     fn columns() -> Columns {
@@ -122,12 +139,17 @@ impl Record for Release {
     }
 
     fn identity(&self) -> impl Serialize {
-        self
+        let fields = json!({
+            "app": self.app, "release": self.release, "run_id": self.run_id, "baseline_run_id": self.baseline_run_id,
+            "released_at": self.released_at, "imported_at": self.imported_at,
+        });
+        with_metadata(fields, self.metadata.as_deref())
     }
 }
 
 impl Record for Incident {
     const TABLE: &'static str = "incidents";
+    const PERSONAL: bool = true;
 
     #[rustfmt::skip]
     fn columns() -> Columns {
@@ -147,6 +169,39 @@ impl Record for Incident {
     }
 
     fn identity(&self) -> impl Serialize {
-        self
+        let fields = json!({
+            "app": self.app, "incident_id": self.incident_id, "release": self.release, "at": self.at,
+            "trace_id": self.trace_id, "input": self.input, "context": self.context, "expected": self.expected,
+            "tags": self.tags, "imported_at": self.imported_at,
+        });
+        with_metadata(fields, self.metadata.as_deref())
+    }
+}
+
+fn with_metadata(mut fields: Value, metadata: Option<&str>) -> Value {
+    if let Some(metadata) = metadata {
+        fields["metadata"] = metadata.into();
+    }
+    fields
+}
+
+impl Record for MaskingKey {
+    const TABLE: &'static str = "masking_keys";
+    const EXPIRES: bool = false;
+
+    fn columns() -> Columns {
+        vec![("key", TEXT), ("at", TIME)]
+    }
+
+    fn app(&self) -> &str {
+        ""
+    }
+
+    fn time(&self) -> Time {
+        self.at
+    }
+
+    fn identity(&self) -> impl Serialize {
+        &self.key
     }
 }

@@ -13,13 +13,14 @@ use crate::{
 
 impl Record for Label {
     const TABLE: &'static str = "labels";
+    const PERSONAL: bool = true;
 
     #[rustfmt::skip]
     fn columns() -> Columns {
         vec![
             ("label_id", TEXT), ("target_id", TEXT), ("app", TEXT), ("labeller", TEXT), ("label", TEXT),
             ("cause", TEXT), ("note", TEXT), ("rubric_version", TEXT), ("undoes", TEXT), ("at", TIME),
-            ("recorded_at", TIME), ("metadata", TEXT),
+            ("recorded_at", TIME), ("metadata", TEXT), ("not_before", TIME),
         ]
     }
 
@@ -38,6 +39,7 @@ impl Record for Label {
 
 impl Record for JudgeVerdict {
     const TABLE: &'static str = "verdicts";
+    const PERSONAL: bool = true;
 
     #[rustfmt::skip]
     fn columns() -> Columns {
@@ -63,12 +65,14 @@ impl Record for JudgeVerdict {
 
 impl Record for Override {
     const TABLE: &'static str = "overrides";
+    const PERSONAL: bool = true;
 
     #[rustfmt::skip]
     fn columns() -> Columns {
         vec![
             ("override_id", TEXT), ("target_id", TEXT), ("app", TEXT), ("criterion", TEXT), ("corrected", TEXT),
             ("reason", TEXT), ("labeller", TEXT), ("at", TIME), ("recorded_at", TIME), ("metadata", TEXT),
+            ("not_before", TIME),
         ]
     }
 

@@ -1,25 +1,23 @@
-//! Takes traces and online scores in. Nothing is stored before it is masked.
+//! Reads files of traces, and keeps all of them or a sample.
 
 use std::{
     borrow::Cow,
     sync::atomic::{AtomicBool, Ordering::Relaxed},
 };
 
+use itertools::Itertools;
 use serde::Serialize;
-use xxhash_rust::xxh3::xxh3_64;
 
+use super::arrival::Arrival;
 use crate::{
     Error, Result,
-    analysis::{
-        masking::TraceMask,
-        online::sampling::{Flags, sample_reason},
-    },
+    analysis::online::sampling::{Flags, sample_reason},
     config::Share,
     error::ErrorKind,
     import::{Field, Row},
-    model::{Name, OnlineScore, SampleReason, Time, Trace},
-    present::text::plural,
-    store::Transaction,
+    model::{Conflict, SampleReason, Time, Trace},
+    present::text::{plural, some_of},
+    store::online::latest_likely,
     workbench::{
         Workbench,
         import::Imported,
@@ -54,28 +52,7 @@ const CORRECTED: usize = 3;
 const CORRECTION: usize = 4;
 const TEXTS: [usize; 2] = [5, 6];
 
-const SCORE_FIELDS: &[Field] = &[
-    Field::required("trace_id", &["id"]),
-    Field::required("sample_reason", &[]),
-    Field::required("verdict", &[]),
-    Field::required("scored_at", &[]),
-    Field::optional("at", &[]),
-    Field::optional("app", &[]),
-    Field::optional("prompt_version", &[]),
-    Field::optional("model", &[]),
-    Field::optional("criterion", &[]),
-    Field::optional("judge_id", &["judge"]),
-    Field::optional("judge_version", &["scorer_version"]),
-    Field::optional("hedged", &[]),
-    Field::optional("tags", &[]),
-    Field::optional("cost_usd", &[]),
-    Field::optional("reason", &[]),
-    Field::optional("input", &[]),
-    Field::optional("output", &[]),
-    Field::optional("context", &[]),
-];
-
-const REASONS: &[(&str, SampleReason)] = &[
+pub(super) const REASONS: &[(&str, SampleReason)] = &[
     ("random", SampleReason::Random),
     ("thumbs_down", SampleReason::ThumbsDown),
     ("escalated", SampleReason::Escalated),
@@ -92,18 +69,6 @@ pub enum Keeping {
     Sample(Option<Share>),
 }
 
-/// A trace that has been masked, which is the only kind that can be stored.
-#[derive(Debug, Clone)]
-pub struct MaskedTrace(Trace);
-
-impl std::ops::Deref for MaskedTrace {
-    type Target = Trace;
-
-    fn deref(&self) -> &Trace {
-        &self.0
-    }
-}
-
 #[derive(Debug, Clone, Copy, Default, Serialize)]
 pub struct Kept {
     pub kept: usize,
@@ -113,32 +78,8 @@ pub struct Kept {
 }
 
 impl Workbench {
-    /// `hedged` is the source's own word on the answer, if it has one.
-    pub fn mask_trace(&self, mut trace: Trace, hedged: Option<bool>) -> MaskedTrace {
-        let is_confident = |output: &str| self.config.confidence.is_confident(output, hedged);
-        trace.confident = trace.output.as_deref().is_some_and(is_confident);
-        let texts = [
-            &mut trace.input,
-            &mut trace.output,
-            &mut trace.context,
-            &mut trace.correction,
-            &mut trace.metadata,
-        ];
-        mask_all(self.config.masking.trace(), texts, &mut trace.tags);
-        trace.user_id = trace.user_id.map(|id| self.pseudonym(id));
-        MaskedTrace(trace)
-    }
-
-    /// A user id that is personal data becomes a hash of itself, so that one user's rows still meet.
-    pub(super) fn pseudonym(&self, user_id: String) -> String {
-        match self.config.masking.trace().text(&user_id) {
-            Cow::Borrowed(_) => user_id,
-            Cow::Owned(_) => format!("user-{:016x}", xxh3_64(user_id.to_lowercase().as_bytes())),
-        }
-    }
-
     /// From a row of [`TRACE_FIELDS`]. A row that is not kept is not decoded.
-    pub fn trace_of(&self, row: &Row, app: &str, keeping: Keeping) -> Result<Option<MaskedTrace>> {
+    fn trace_of(&self, row: &Row, app: &str, keeping: Keeping) -> Result<Option<Arrival>> {
         let trace_id = row.required(TRACE_ID, |row, field| Ok(row.word(field)))?;
         // `corrected` holds either true and false, or what the user said instead.
         let (is_marked, said) = match row.boolean(CORRECTED) {
@@ -175,23 +116,13 @@ impl Workbench {
             escalated: escalated || stated == Some(SampleReason::Escalated),
             corrected: corrected || stated == Some(SampleReason::Corrected),
             correction: correction.map(Cow::into_owned),
-            confident: false,
             metadata: metadata(row),
+            ..Trace::default()
         };
-        Ok(Some(self.mask_trace(trace, row.boolean("hedged")?)))
+        Ok(Some(Arrival { trace, hedged: row.boolean("hedged")? }))
     }
 
-    /// Stores a batch in one write, and says how many of it were new.
-    pub fn add_traces(&self, traces: Vec<MaskedTrace>) -> Result<usize> {
-        self.store.write(|transaction| append_traces(transaction, traces))
-    }
-
-    pub fn add_online_scores(&self, scores: Vec<OnlineScore>) -> Result<usize> {
-        let scores = self.config.masking.records(scores);
-        self.store.write(|transaction| transaction.append_masked(scores))
-    }
-
-    /// Streams the files, and stores all that they keep or nothing.
+    /// Streams the files. See [`Workbench::import_with`] for what a fault or a cancel keeps.
     pub fn import_traces(&self, files: RecordFiles, keeping: Keeping) -> Result<(Imported, Kept)> {
         let seen = [AtomicBool::new(false), AtomicBool::new(false)];
         let parse = |row: &Row, app: &str| {
@@ -200,82 +131,79 @@ impl Workbench {
             }
             self.trace_of(row, app, keeping)
         };
-        self.store.write(|transaction| {
-            let (mut kept, mut stored, mut unanswered) = (Kept::default(), 0, 0);
-            let mut imported = self.read_some_records(files, TRACE_FIELDS, parse, |traces| {
-                for trace in &traces {
-                    kept.kept += 1;
-                    kept.random += usize::from(trace.sample_reason == Some(SampleReason::Random));
-                    kept.flagged += usize::from(trace.sample_reason > Some(SampleReason::Random));
-                    unanswered += usize::from(trace.output.is_none());
-                }
-                append_traces(transaction, traces).map(|new| stored += new)
-            })?;
-            if let Some((field, _)) =
-                TEXTS.into_iter().zip(&seen).find(|(_, seen)| imported.rows > 0 && !seen.load(Relaxed))
-            {
-                let name = TRACE_FIELDS[field].name;
-                let error = Error::of(ErrorKind::NeedsMapping, format!("no trace has an {name}"));
-                return Err(error
-                    .at(files.names.join(", "))
-                    .hint(format!("Name its column with --map {name}=COLUMN.")));
-            }
-            if unanswered > 0 {
-                imported.notes.push(format!(
-                    "{} had no output, and will fail when scored.",
-                    plural(unanswered, "trace")
-                ));
-            }
-            Ok((Imported { stored: Some(stored), ..imported }, kept))
-        })
-    }
-
-    pub fn import_online_scores(&self, files: RecordFiles) -> Result<Imported> {
-        let parse = |row: &Row, app: &str| {
-            let (scored_at, hedged, output) =
-                (row.required("scored_at", Row::time)?, row.boolean("hedged")?, text(row, "output"));
-            let detected =
-                output.as_deref().map(|output| self.config.confidence.is_confident(output, hedged));
-            let mut score = OnlineScore {
-                trace_id: row.required("trace_id", Row::id)?,
-                app: app.into(),
-                at: row.time("at")?.unwrap_or(scored_at),
-                scored_at,
-                sample_reason: row.required("sample_reason", |row, field| row.choice(field, REASONS))?,
-                prompt_version: row.name("prompt_version")?,
-                model: row.name("model")?,
-                criterion: row.name("criterion")?,
-                verdict: row.required("verdict", Row::verdict)?,
-                judge_id: row.name("judge_id")?,
-                judge_version: row.name("judge_version")?,
-                tags: row.tags("tags")?,
-                confident: detected.or(hedged.map(|hedged| !hedged)),
-                cost_usd: amount(row, "cost_usd")?,
-                reason: text(row, "reason"),
-                input: text(row, "input"),
-                output,
-                context: text(row, "context"),
-                metadata: metadata(row),
-            };
-            let texts = [
-                &mut score.input,
-                &mut score.output,
-                &mut score.context,
-                &mut score.reason,
-                &mut score.metadata,
-            ];
-            mask_all(self.config.masking.trace(), texts, &mut score.tags);
-            Ok(score)
+        let check_texts = || match TEXTS.into_iter().zip(&seen).find(|(_, seen)| !seen.load(Relaxed)) {
+            Some((field, _)) => Err(no_column(TRACE_FIELDS[field].name, files)),
+            None => Ok(()),
         };
-        self.import_with(files, SCORE_FIELDS, parse, |transaction, mut scores| {
-            transaction.before().fill_confidence(&mut scores)?;
-            transaction.append(&scores)
-        })
+        let (mut kept, mut strays, mut conflicts, mut unanswered) =
+            (Kept::default(), Strays::default(), Vec::new(), 0);
+        let mut imported = self.import_with(files, TRACE_FIELDS, parse, |transaction, arrivals| {
+            for Arrival { trace, .. } in &arrivals {
+                kept.kept += 1;
+                kept.random += usize::from(trace.sample_reason == Some(SampleReason::Random));
+                kept.flagged += usize::from(trace.sample_reason > Some(SampleReason::Random));
+            }
+            let times = arrivals.iter().map(|one| one.trace.at).collect_vec();
+            let taken = self.take_in(transaction, arrivals)?;
+            // A file of feedback on stored traces needs no text.
+            if taken.iter().any(|one| one.is_first) {
+                check_texts()?;
+            }
+            strays.look_at(taken.iter().map(|one| &one.trace_id).zip(times));
+            unanswered += taken.iter().filter(|one| one.is_first && !one.has_output).count();
+            let stored = taken.iter().filter(|one| one.is_stored).count();
+            conflicts.extend(taken.into_iter().filter_map(|one| one.conflict));
+            Ok(stored)
+        })?;
+        if imported.rows > 0 && kept.kept == 0 {
+            check_texts()?;
+        }
+        if unanswered > 0 {
+            let note = format!("{} had no output, and will fail when scored.", plural(unanswered, "trace"));
+            imported.notes.push(note);
+        }
+        imported.notes.extend(strays.note().into_iter().chain(conflicts_note(&conflicts)));
+        Ok((imported, kept))
     }
 }
 
-fn append_traces(transaction: &mut Transaction, traces: Vec<MaskedTrace>) -> Result<usize> {
-    transaction.append(&traces.into_iter().map(|masked| masked.0).collect::<Vec<_>>())
+fn no_column(name: &str, files: RecordFiles) -> Error {
+    Error::of(ErrorKind::NeedsMapping, format!("no trace has an {name}")).at(files.names.join(", ")).hint(
+        format!(
+            "Name its column with --map {name}=COLUMN. Feedback needs none once all its traces are stored."
+        ),
+    )
+}
+
+fn conflicts_note(conflicts: &[Conflict]) -> Option<String> {
+    let named =
+        conflicts.iter().map(|one| format!("{} ({})", one.trace_id, one.fields.join(", "))).collect_vec();
+    (!named.is_empty()).then(|| {
+        format!(
+            "{} in conflict with what was stored: {}. A new correction counts. Of other fields the first \
+             value counts, and the later one is kept in the view stored_traces.",
+            plural(named.len(), "trace"),
+            some_of(&named, 6)
+        )
+    })
+}
+
+/// The traces whose time has not come.
+#[derive(Default)]
+pub(super) struct Strays(Vec<String>);
+
+impl Strays {
+    pub fn look_at<'a>(&mut self, traces: impl Iterator<Item = (&'a String, Time)>) {
+        let latest = latest_likely();
+        self.0.extend(traces.filter(|&(_, at)| at > latest).map(|(id, at)| format!("{id} ({at})")));
+    }
+
+    pub fn note(&self) -> Option<String> {
+        let note = || {
+            format!("These are dated in the future, and no rate counts them yet: {}.", some_of(&self.0, 6))
+        };
+        (!self.0.is_empty()).then(note)
+    }
 }
 
 pub(super) fn text(row: &Row, field: &str) -> Option<String> {
@@ -290,18 +218,5 @@ pub(super) fn amount(row: &Row, field: &str) -> Result<Option<f64>> {
             Error::new(format!("{number} is below zero")).hint("Correct it, or leave it empty."),
         )),
         number => Ok(number),
-    }
-}
-
-pub(super) fn mask_all<const N: usize>(
-    mut mask: TraceMask,
-    texts: [&mut Option<String>; N],
-    tags: &mut [Name],
-) {
-    texts.into_iter().flatten().for_each(|text| mask.string(text));
-    for tag in tags {
-        if let Cow::Owned(masked) = mask.text(tag.as_str()) {
-            *tag = masked.into();
-        }
     }
 }

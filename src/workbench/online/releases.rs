@@ -1,14 +1,14 @@
-//! Releases, the outcomes of their A/B tests, and their incidents.
+//! Releases and their incidents.
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::ingest::{amount, mask_all, text};
+use super::{ids::IdOf, ingest::text};
 use crate::{
     Error, Result,
+    analysis::masking::{Masked, Personal},
     import::{Field, Row},
-    model::{AbOutcome, Arm, CaseSource, GoldenCase, Incident, Name, Release, Time, Trace},
+    model::{CaseSource, GoldenCase, Incident, Name, Release, Time, Trace},
     present::text::{plural, some_of},
     store::{Record, Scope, Snapshot, Transaction},
     workbench::{
@@ -19,7 +19,7 @@ use crate::{
     },
 };
 
-const RELEASE: Field = Field::required("release", &["release_id", "release_name", "?version"]);
+pub(super) const RELEASE: Field = Field::required("release", &["release_id", "release_name", "?version"]);
 
 const RELEASE_FIELDS: &[Field] = &[
     RELEASE,
@@ -27,19 +27,6 @@ const RELEASE_FIELDS: &[Field] = &[
     Field::optional("app", &[]),
     Field::optional("baseline_run_id", &["baseline"]),
     Field::optional("released_at", &["?at"]),
-];
-
-const OUTCOME_FIELDS: &[Field] = &[
-    RELEASE,
-    Field::required("arm", &["variant", "?group"]),
-    Field::required("user_id", &[]),
-    Field::required("success", &["succeeded", "passed", "?resolved"]),
-    Field::optional("app", &[]),
-    Field::optional("thumbs_down", &[]),
-    Field::optional("escalated", &[]),
-    Field::optional("latency_ms", &[]),
-    Field::optional("cost_usd", &[]),
-    Field::optional("at", &[]),
 ];
 
 const INCIDENT_FIELDS: &[Field] = &[
@@ -55,8 +42,11 @@ const INCIDENT_FIELDS: &[Field] = &[
 ];
 
 /// A record that a later import can correct.
-pub(super) trait Revised: Record + Clone + PartialEq {
+pub(super) trait Revised: Record + Personal + Clone + PartialEq {
     fn name(&self) -> &str;
+    fn trace_id(&mut self) -> Option<&mut String> {
+        None
+    }
     fn imported_at(&mut self) -> &mut Time;
 }
 
@@ -75,6 +65,10 @@ impl Revised for Incident {
         &self.incident_id
     }
 
+    fn trace_id(&mut self) -> Option<&mut String> {
+        self.trace_id.as_mut()
+    }
+
     fn imported_at(&mut self) -> &mut Time {
         &mut self.imported_at
     }
@@ -89,44 +83,26 @@ pub(super) fn standing<R: Revised>(snapshot: &Snapshot, app: Option<&str>) -> Re
 }
 
 /// Stores those that are new or changed.
-fn revise<R: Revised>(transaction: &mut Transaction, records: Vec<R>) -> Result<usize> {
+fn revise<R: Revised>(transaction: &mut Transaction, records: Vec<Masked<R>>) -> Result<usize> {
     let key = |record: &R| (record.app().to_owned(), record.name().to_owned());
     let mut known: HashMap<_, R> =
         standing(&transaction.before(), None)?.into_iter().map(|record| (key(&record), record)).collect();
-    let mut changed = Vec::new();
-    for (key, mut alike) in records.into_iter().into_group_map_by(key) {
+    let (mut changed, mut times) = (Vec::new(), HashMap::default());
+    for app in records.iter().map(|record| record.app()).unique() {
+        times.insert(app.to_owned(), transaction.next_time::<R>(app, "imported_at")?);
+    }
+    for (key, mut alike) in records.into_iter().into_group_map_by(|record| key(record)) {
         if !alike.iter().all_equal() {
             return Err(
                 Error::new(format!("`{}` is on several rows that differ", key.1)).hint("Keep one of them.")
             );
         }
         let (mut record, mut stored) = (alike.swap_remove(0), known.remove(&key));
-        stored.iter_mut().for_each(|stored| *stored.imported_at() = *record.imported_at());
+        record.stamp(|record| *record.imported_at() = times[&key.0]);
+        stored.iter_mut().for_each(|stored| *stored.imported_at() = times[&key.0]);
         changed.extend((stored.as_ref() != Some(&record)).then_some(record));
     }
-    transaction.append(&changed)
-}
-
-/// Gives each outcome of one import its `occurrence`, so that importing a file again, or a longer
-/// export of the same log, adds nothing twice, while a user's two like tasks stay two.
-#[derive(Default)]
-struct Occurrences {
-    of_timed: HashMap<u64, u64>,
-    /// With no time, only the rows before a task tell it from another day's.
-    digests: HashMap<(Name, Name), u64>,
-}
-
-impl Occurrences {
-    fn number(&mut self, task: &mut AbOutcome) {
-        let content = serde_json::to_vec(&(task.app, task.identity())).unwrap_or_default();
-        task.occurrence = if task.at.is_some() {
-            *self.of_timed.entry(xxh3_64(&content)).and_modify(|count| *count += 1).or_default()
-        } else {
-            let digest = self.digests.entry((task.app, task.release)).or_default();
-            *digest = xxh3_64_with_seed(&content, *digest);
-            *digest
-        };
-    }
+    transaction.append_masked(changed)
 }
 
 impl Workbench {
@@ -142,7 +118,7 @@ impl Workbench {
                 baseline_run_id: row.id("baseline_run_id")?,
                 released_at: row.time("released_at")?,
                 imported_at,
-                metadata: self.masked_metadata(row),
+                metadata: metadata(row),
             })
         };
         let (mut imported, releases) = self.import_revised(files, RELEASE_FIELDS, parse)?;
@@ -158,52 +134,11 @@ impl Workbench {
         Ok(imported)
     }
 
-    pub fn import_outcomes(&self, files: RecordFiles) -> Result<Imported> {
-        let (app_of, imported_at) = (self.apps_of_releases(files)?, Time::now());
-        let parse = |row: &Row, app: &str| {
-            let release = row.required("release", Row::name)?;
-            let arms = [("control", Arm::Control), ("treatment", Arm::Treatment)];
-            Ok(AbOutcome {
-                app: app_of(row, &release, app),
-                release,
-                arm: row.required("arm", |row, field| row.choice(field, &arms))?,
-                user_id: self.pseudonym(row.required("user_id", Row::id)?),
-                success: row.required("success", Row::boolean)?,
-                thumbs_down: row.boolean("thumbs_down")?,
-                escalated: row.boolean("escalated")?,
-                latency_ms: amount(row, "latency_ms")?,
-                cost_usd: amount(row, "cost_usd")?,
-                at: row.time("at")?,
-                occurrence: 0,
-                imported_at,
-                metadata: self.masked_metadata(row),
-            })
-        };
-        self.store.write(|transaction| {
-            let (mut imported, mut stored) = (Imported::default(), 0);
-            for name in files.names.iter().unique() {
-                let mut occurrences = Occurrences::default();
-                let read = self.read_records(
-                    RecordFiles { names: &[name], ..files },
-                    OUTCOME_FIELDS,
-                    parse,
-                    |mut tasks| {
-                        tasks.iter_mut().for_each(|task| occurrences.number(task));
-                        transaction.append(&tasks).map(|new| stored += new)
-                    },
-                )?;
-                imported.rows += read.rows;
-                imported.mappings.extend(read.mappings);
-            }
-            Ok(Imported { stored: Some(stored), ..imported })
-        })
-    }
-
     pub fn import_incidents(&self, files: RecordFiles) -> Result<Imported> {
         let (app_of, imported_at) = (self.apps_of_releases(files)?, Time::now());
         let parse = |row: &Row, app: &str| {
             let release = row.required("release", Row::id)?;
-            let mut incident = Incident {
+            Ok(Incident {
                 app: app_of(row, &release, app).to_string(),
                 incident_id: row.required("incident_id", Row::id)?,
                 release,
@@ -215,11 +150,7 @@ impl Workbench {
                 tags: row.tags("tags")?,
                 imported_at,
                 metadata: metadata(row),
-            };
-            let texts =
-                [&mut incident.input, &mut incident.context, &mut incident.expected, &mut incident.metadata];
-            mask_all(self.config.masking.trace(), texts, &mut incident.tags);
-            Ok(incident)
+            })
         };
         let (mut imported, incidents) = self.import_revised(files, INCIDENT_FIELDS, parse)?;
         let offered = incidents.iter().filter(|incident| incident.input.is_some()).count();
@@ -265,12 +196,15 @@ impl Workbench {
             records.extend(some);
             Ok(())
         })?;
-        let stored = self.store.write(|transaction| revise(transaction, records.clone()))?;
+        let stored = self.store.write(|transaction| {
+            self.hide_ids(transaction, IdOf::Trace, records.iter_mut().filter_map(R::trace_id))?;
+            revise(transaction, self.config.masking.records(records.clone()))
+        })?;
         Ok((Imported { stored: Some(stored), ..imported }, records))
     }
 
     /// A row that names no app belongs to the one app that has a release of that name.
-    fn apps_of_releases<'a>(
+    pub(super) fn apps_of_releases<'a>(
         &self,
         files: RecordFiles<'a>,
     ) -> Result<impl Fn(&Row, &str, &str) -> Name + Sync + use<'a>> {

@@ -1,7 +1,8 @@
 //! The judged rate of production, and the traces behind it.
 
-use std::{collections::BTreeMap, ops::RangeInclusive};
+use std::{collections::BTreeMap, ops::RangeInclusive, sync::Arc};
 
+use itertools::Itertools;
 use rayon::prelude::*;
 use serde::Deserialize;
 
@@ -13,7 +14,10 @@ use crate::{
         tags::{self, ProductionTags},
     },
     model::{Name, SampleReason, ScoredTrace, Time, Trace},
-    store::{Record, Scope, Snapshot, online::TraceFilter},
+    store::{
+        Record, Scope, Segment, Snapshot,
+        online::{TraceFilter, latest_likely},
+    },
     workbench::Workbench,
 };
 
@@ -88,21 +92,32 @@ impl Workbench {
 fn unscored_tags(snapshot: &Snapshot, app: &str, as_of: Time) -> Result<ProductionTags> {
     #[derive(Deserialize)]
     struct Tagged {
+        trace_id: String,
         at: Time,
         sample_reason: Option<SampleReason>,
         tags: Vec<Name>,
     }
+    let as_of = as_of.min(latest_likely());
     let until = Scope { until: Some(as_of), ..Scope::app(app) };
-    let newest = snapshot.segments(Trace::TABLE, &until).map(|segment| segment.contents.last).max();
-    let since = newest.unwrap_or(as_of).min(as_of).day().plus_days(1 - TRAFFIC_DAYS);
-    let scope = Scope { since: Some(since), ..until };
-    let mut traces = snapshot.columns_of::<Trace, Tagged>(&scope, Some(&["at", "sample_reason", "tags"]))?;
+    // One stray time can stretch a segment, so it is known only to reach its first one.
+    let reach = |segment: &Arc<Segment>| {
+        if segment.contents.last <= as_of { segment.contents.last } else { segment.contents.first }
+    };
+    let first_day = |newest: Option<Time>| newest.unwrap_or(as_of).day().plus_days(1 - TRAFFIC_DAYS);
+    let since = first_day(snapshot.segments(Trace::TABLE, &until).map(reach).max());
+    let columns = ["trace_id", "at", "sample_reason", "tags"];
+    let mut traces =
+        snapshot.columns_of::<Trace, Tagged>(&Scope { since: Some(since), ..until }, Some(&columns))?;
+    let since = first_day(traces.iter().map(|trace| trace.at).filter(|&at| at <= as_of).max());
     // Traces that were imported whole are all of the traffic. Of a sample, the flagged ones would skew it.
     let is_whole = traces.iter().any(|trace| trace.sample_reason.is_none());
     traces.retain(|trace| {
         (since..=as_of).contains(&trace.at) && (is_whole || trace.sample_reason == Some(SampleReason::Random))
     });
     let mut by_tag = BTreeMap::<Name, Tally>::new();
-    traces.iter().flat_map(|trace| &trace.tags).for_each(|&tag| by_tag.entry(tag).or_default().errors += 1);
-    Ok(ProductionTags::of(Tally { errors: traces.len(), ..Tally::default() }, by_tag))
+    // A trace that gained facts later has several rows.
+    let tagged = traces.iter().flat_map(|trace| trace.tags.iter().map(|&tag| (&trace.trace_id, tag)));
+    tagged.unique().for_each(|(_, tag)| by_tag.entry(tag).or_default().errors += 1);
+    let all = traces.iter().map(|trace| &trace.trace_id).unique().count();
+    Ok(ProductionTags::of(Tally { errors: all, ..Tally::default() }, by_tag))
 }

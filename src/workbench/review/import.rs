@@ -1,16 +1,21 @@
 //! Files of labels, judges' verdicts and overrides.
 
-use foldhash::HashSet;
 use itertools::Itertools;
-use serde::Serialize;
 use strum::VariantArray;
 
+use super::events::{Event, History, stored_events};
 use crate::{
     Error, Result,
+    analysis::masking::Masked,
     import::{Field, Row},
-    model::{Cause, JudgeVerdict, JudgeVersion, Label, Name, Override, Time, Verdict, digest},
-    store::{Record, Scope, Transaction},
-    workbench::{Workbench, import::Imported, records::RecordFiles},
+    model::{Cause, JudgeVerdict, JudgeVersion, Label, Name, Override, Time, Verdict},
+    present::text::{plural, some_of},
+    store::Transaction,
+    workbench::{
+        Workbench,
+        import::Imported,
+        records::{RecordFiles, metadata},
+    },
 };
 
 const TARGET: Field = Field::required("target_id", &["trace_id", "target", "?id", "?case_id"]);
@@ -20,10 +25,13 @@ const RUBRIC: Field = Field::optional("rubric_version", &[]);
 
 const LABELS: &[Field] = &[
     TARGET,
-    Field::required("label", &["human_label", "verdict", "?passed", "?acceptable"]),
-    Field::required("labeller", &[]),
+    // Both are needed, except on a row of a sheet that is a skip or is still to be labelled.
+    Field::optional("label", &["human_label", "verdict", "?passed", "?acceptable"]),
+    Field::optional("labeller", &[]),
     Field::optional("cause", &[]),
     Field::optional("note", &["notes", "comment"]),
+    // The labels view has it, and it is no fact about a label.
+    Field::optional("latest", &[]),
     RUBRIC,
     AT,
     APP,
@@ -49,89 +57,81 @@ const OVERRIDES: &[Field] = &[
     APP,
 ];
 
-/// A record as its row gave it, and the row's time.
-type Dated<R> = (R, Option<Time>);
-
-/// Gives each row an id, its own time and the time of its import, which keeps the file's order.
-/// A row with no time is the same event only in the same file, since its twin in another file may
-/// be a change of mind.
-fn stamps<R: Serialize>(rows: &[Dated<R>]) -> Vec<(String, Time, Time)> {
-    let file = rows.iter().fold(String::new(), |so_far, row| digest(&(so_far, row)));
-    let start = Time::now().micros() - rows.len() as i64;
-    let stamp = |(index, row): (usize, &Dated<R>)| {
-        let recorded_at = Time::from_micros(start + index as i64);
-        (
-            row.1.map_or_else(|| digest(&(&file, index)), |_| digest(row)),
-            row.1.unwrap_or(recorded_at),
-            recorded_at,
-        )
-    };
-    rows.iter().enumerate().map(stamp).collect()
-}
-
-/// An event's app is known only once its target is, so it is looked for under every app.
-fn without_stored<R: Record>(
-    transaction: &Transaction,
-    records: &mut Vec<R>,
-    id: fn(&R) -> &String,
-) -> Result<()> {
-    let stored: Vec<R> = transaction.before().records(&Scope::default())?;
-    let stored: HashSet<&String> = stored.iter().map(id).collect();
-    records.retain(|record| !stored.contains(id(record)));
-    Ok(())
+fn lacking(what_lacks: &str, field: &str) -> Error {
+    Error::new(format!("{what_lacks} {field}"))
+        .hint(format!("Fill it in, or name its column with --map {field}=COLUMN."))
 }
 
 impl Workbench {
-    /// `parse` gets the row's target, and its app if one was named.
-    fn import_events<R: Record>(
+    /// `parse` gets the row's target, and its app if one was named. `store` gets the new events.
+    fn import_events<R: Event>(
         &self,
         files: RecordFiles,
         fields: &[Field],
-        parse: impl Fn(&Row, String, Name) -> Result<R> + Sync,
-        store: impl FnOnce(&mut Transaction, Vec<(R, (String, Time, Time))>) -> Result<usize>,
+        parse: impl Fn(&Row, String, Name) -> Result<Option<R>> + Sync,
+        mask: impl FnOnce(&Transaction, Vec<R>) -> Result<Vec<Masked<R>>>,
+        store: impl FnOnce(&mut Transaction, Vec<Masked<R>>) -> Result<usize>,
     ) -> Result<Imported> {
         let parse = |row: &Row, app: &str| {
             let is_named = files.selection.app.is_some() || row.word("app").is_some();
             let app = if is_named { app.into() } else { Name::default() };
-            Ok((parse(row, row.required("target_id", Row::id)?, app)?, row.time("at")?))
+            Ok(parse(row, row.required("target_id", Row::id)?, app)?.zip(Some(row.time("at")?)))
         };
-        let mut rows = Vec::new();
-        let read = self.read_records(files, fields, parse, |batch| {
-            rows.extend(batch);
+        let (mut events, mut times) = (Vec::new(), Vec::new());
+        let mut imported = self.read_records(files, fields, parse, |batch| {
+            for (event, at) in batch.into_iter().flatten() {
+                events.push(event);
+                times.push(at);
+            }
             Ok(())
         })?;
-        let stamps = stamps(&rows);
-        let stamped = rows.into_iter().map(|(record, _)| record).zip(stamps).collect();
-        Ok(Imported { stored: Some(self.store.write(|transaction| store(transaction, stamped))?), ..read })
+        if events.is_empty() && imported.rows > 0 {
+            return Err(lacking("no record has a", "label").at(files.names.join(", ")));
+        }
+        if events.len() < imported.rows {
+            let blank = plural(imported.rows - events.len(), "row");
+            imported.notes.push(format!("{blank} had no label, and changed nothing."));
+        }
+        self.store.write(|transaction| {
+            self.hide_targets(transaction, &mut events)?;
+            let rows = mask(transaction, events)?.into_iter().zip(times).collect();
+            let (new, outranked) = History::of(&stored_events(transaction)?).news(rows);
+            imported.notes.extend((!outranked.is_empty()).then(|| {
+                format!(
+                    "What was said later still counts for {}: {}. To replace it, give the row a later `at`.",
+                    plural(outranked.len(), "target"),
+                    some_of(&outranked, 6)
+                )
+            }));
+            Ok(Imported { stored: Some(store(transaction, new)?), ..imported })
+        })
     }
 
     pub fn import_labels(&self, files: RecordFiles) -> Result<Imported> {
         let causes = Cause::VARIANTS.iter().map(|&cause| (cause.into(), cause)).collect_vec();
         let parse = |row: &Row, target_id, app| {
-            let label = row.required("label", Row::verdict)?;
+            let Some(label) = row.verdict("label")? else { return Ok(None) };
             if label == Verdict::Error {
                 return Err(row.blame(
                     "label",
                     Error::new("a label is PASS or FAIL").hint("Correct or remove that row."),
                 ));
             }
-            Ok(Label {
+            Ok(Some(Label {
                 target_id,
                 app,
-                labeller: row.required("labeller", Row::name)?,
+                labeller: row.name("labeller")?.ok_or_else(|| lacking("this record has no", "labeller"))?,
                 label: Some(label),
                 cause: row.choice("cause", &causes)?,
-                note: row.word("note").map(|note| self.config.masking.text(&note)),
+                note: row.id("note")?,
                 rubric_version: row.name("rubric_version")?,
-                metadata: self.masked_metadata(row),
+                metadata: metadata(row),
                 ..Label::default()
-            })
+            }))
         };
-        self.import_events(files, LABELS, parse, |transaction, rows| {
-            let stamp = |(label, (label_id, at, recorded_at))| Label { label_id, at, recorded_at, ..label };
-            let mut labels = rows.into_iter().map(stamp).collect();
-            without_stored(transaction, &mut labels, |label| &label.label_id)?;
-            self.store_labels(transaction, &mut labels)
+        let mask = |_: &Transaction, labels| Ok(self.config.masking.records(labels));
+        self.import_events(files, LABELS, parse, mask, |transaction, mut new| {
+            self.store_labels(transaction, &mut new)
         })
     }
 
@@ -143,52 +143,48 @@ impl Workbench {
             };
             // A judge that gave no verdict made an error.
             let verdict = row.verdict("verdict")?.unwrap_or(Verdict::Error);
-            Ok(JudgeVerdict {
+            Ok(Some(JudgeVerdict {
                 rubric_version: row.name("rubric_version")?,
                 criterion: row.name("criterion")?,
-                reason: row.word("reason").map(|reason| self.config.masking.text(&reason)),
-                metadata: self.masked_metadata(row),
+                reason: row.id("reason")?,
+                metadata: metadata(row),
                 ..JudgeVerdict::new(&target_id, app, judge, verdict, Time::default())
-            })
+            }))
         };
-        self.import_events(files, VERDICTS, parse, |transaction, rows| {
-            let stamp = |(verdict, (verdict_id, at, _))| JudgeVerdict { verdict_id, at, ..verdict };
-            let mut verdicts = rows.into_iter().map(stamp).collect_vec();
-            without_stored(transaction, &mut verdicts, |verdict| &verdict.verdict_id)?;
-            self.fill_apps(verdicts.iter_mut().map(|verdict| (&*verdict.target_id, &mut verdict.app)))?;
-            transaction.append(&verdicts)
+        let mask = |_: &Transaction, verdicts| Ok(self.config.masking.records(verdicts));
+        self.import_events(files, VERDICTS, parse, mask, |transaction, mut new| {
+            self.fill_apps(&mut new)?;
+            transaction.append_masked(new)
         })
     }
 
     pub fn import_overrides(&self, files: RecordFiles) -> Result<Imported> {
         let parse = |row: &Row, target_id, app| {
-            Ok(self.masked(Override {
+            Ok(Some(Override {
                 target_id,
                 app,
                 criterion: row.required("criterion", Row::name)?,
                 corrected: row.required("corrected", Row::id)?,
                 reason: row.required("reason", Row::id)?,
                 labeller: row.name("labeller")?,
-                metadata: self.masked_metadata(row),
+                metadata: metadata(row),
                 ..Override::default()
             }))
         };
         let mut untrusted = Vec::new();
-        let mut imported = self.import_events(files, OVERRIDES, parse, |transaction, rows| {
-            let stamp =
-                |(own, (override_id, at, recorded_at))| Override { override_id, at, recorded_at, ..own };
-            let mut overrides = rows.into_iter().map(stamp).collect_vec();
-            without_stored(transaction, &mut overrides, |own| &own.override_id)?;
-            self.fill_apps(overrides.iter_mut().map(|own| (&*own.target_id, &mut own.app)))?;
-            untrusted = overrides
-                .iter()
-                .filter(|own| !self.is_trusted(own))
-                .map(|own| own.reason.clone())
-                .unique()
-                .take(8)
-                .collect();
-            transaction.append(&overrides)
-        })?;
+        let mask = |transaction: &Transaction, overrides| self.masked_overrides(transaction, overrides);
+        let mut imported =
+            self.import_events(files, OVERRIDES, parse, mask, |transaction, mut overrides| {
+                self.fill_apps(&mut overrides)?;
+                untrusted = overrides
+                    .iter()
+                    .filter(|own| !self.is_trusted(own))
+                    .map(|own| own.reason.clone())
+                    .unique()
+                    .take(8)
+                    .collect();
+                transaction.append_masked(overrides)
+            })?;
         imported.notes.push("`flipside fix` makes the next golden set version from the overrides.".into());
         imported.notes.extend((!untrusted.is_empty()).then(|| {
             format!(
@@ -199,10 +195,9 @@ impl Workbench {
         Ok(imported)
     }
 
-    fn fill_apps<'a>(&self, records: impl Iterator<Item = (&'a str, &'a mut Name)>) -> Result<()> {
-        let (target_ids, apps): (Vec<_>, Vec<_>) = records.filter(|(_, app)| app.is_empty()).unzip();
-        let known = self.known(None, &target_ids)?;
-        target_ids.into_iter().zip(apps).for_each(|(target_id, app)| *app = known.app_of(target_id));
+    fn fill_apps<R: Event>(&self, events: &mut [Masked<R>]) -> Result<()> {
+        let homeless = events.iter().filter(|event| event.app().is_empty());
+        self.known(None, &homeless.map(|event| event.subject().0).collect_vec())?.fill_apps(events);
         Ok(())
     }
 }

@@ -3,13 +3,16 @@
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::split_targets;
+use super::{
+    events::{Event, History, stored_events},
+    split_targets,
+};
 use crate::{
     Error, Result,
-    analysis::{labels::Labels, wrong::item::Item},
-    model::{JudgeVerdict, Label, Name, Override, Time, Verdict, digest},
+    analysis::{labels::Labels, masking::Masked, wrong::item::Item},
+    model::{JudgeVerdict, Label, Name, Override, Payload, Time, Trace, Verdict},
     store::{Record, Scope, Snapshot, Transaction},
-    workbench::Workbench,
+    workbench::{Workbench, online::ids::IdOf},
 };
 
 /// Targets are looked up this many at a time, which bounds the text in memory.
@@ -42,6 +45,15 @@ pub(in crate::workbench) struct Known {
 impl Known {
     pub fn app_of(&self, target_id: &str) -> Name {
         self.apps.get(target_id).copied().unwrap_or_default()
+    }
+
+    pub(super) fn fill_apps<R: Event>(&self, events: &mut [Masked<R>]) {
+        for event in events.iter_mut().filter(|event| event.app().is_empty()) {
+            event.stamp(|event| {
+                let (target_id, app) = event.target();
+                *app = self.app_of(target_id);
+            });
+        }
     }
 
     fn add(&mut self, target_id: String, app: Name) {
@@ -84,9 +96,18 @@ impl Workbench {
                 return Err(Error::new("a label is PASS or FAIL"));
             }
             let note = label.note.as_deref().map(str::trim).filter(|note| !note.is_empty());
-            label.note = note.map(|note| self.config.masking.text(note));
+            label.note = note.map(Into::into);
         }
-        self.store.write(|transaction| self.store_labels(transaction, labels)).map(drop)
+        self.store.write(|transaction| {
+            self.hide_targets(transaction, labels)?;
+            let (mut masked, stored) =
+                (self.config.masking.records(labels.to_vec()), stored_events(transaction)?);
+            let mut history = History::of(&stored);
+            masked.iter_mut().for_each(|label| history.put_last(label));
+            self.store_labels(transaction, &mut masked)?;
+            labels.iter_mut().zip(masked).for_each(|(label, masked)| *label = masked.into_inner());
+            Ok(())
+        })
     }
 
     /// The newest label or skip that this labeller made and has not undone.
@@ -103,15 +124,33 @@ impl Workbench {
 
     /// The judges' verdicts on these targets are copied beside the labels, so that a calibration
     /// never has to search runs and production.
-    pub(super) fn store_labels(&self, transaction: &mut Transaction, labels: &mut [Label]) -> Result<usize> {
+    pub(super) fn store_labels(
+        &self,
+        transaction: &mut Transaction,
+        labels: &mut [Masked<Label>],
+    ) -> Result<usize> {
         let app = labels.iter().map(|label| label.app).all_equal_value().ok().filter(|app| !app.is_empty());
         let decided = labels.iter().filter(|label| label.label.is_some());
         let known = self.known(app.as_deref(), &decided.map(|label| &*label.target_id).collect_vec())?;
-        for label in labels.iter_mut().filter(|label| label.app.is_empty()) {
-            label.app = known.app_of(&label.target_id);
-        }
-        transaction.append(&known.verdicts)?;
-        transaction.append(labels)
+        known.fill_apps(labels);
+        transaction.append_masked(self.config.masking.records(known.verdicts))?;
+        transaction.append_masked(labels.to_vec())
+    }
+
+    /// A target that is no case of a stored run is a trace, whose id may be personal data.
+    pub(super) fn hide_targets<R: Event>(
+        &self,
+        transaction: &mut Transaction,
+        events: &mut [R],
+    ) -> Result<()> {
+        let snapshot = transaction.before();
+        let targets = events.iter_mut().map(|event| event.target().0);
+        let personal = targets.filter(|id| self.config.masking.is_personal_trace_id(id));
+        self.hide_ids(
+            transaction,
+            IdOf::Trace,
+            personal.filter(|id| split_targets(&snapshot, &[id]).0.is_empty()),
+        )
     }
 
     pub(in crate::workbench) fn known(&self, app: Option<&str>, target_ids: &[&str]) -> Result<Known> {
@@ -137,7 +176,7 @@ impl Workbench {
     pub fn overrides(&self, app: &str) -> Result<HashMap<String, Vec<Override>>> {
         let mut by_target = HashMap::<String, Vec<Override>>::default();
         let all = records_of::<Override>(&self.store.snapshot()?, Some(app))?;
-        for own in all.into_iter().sorted_by_key(|own| (own.at, own.recorded_at)) {
+        for own in all.into_iter().sorted_by_key(Override::order) {
             by_target.entry(own.target_id.clone()).or_default().push(own);
         }
         Ok(by_target)
@@ -151,18 +190,42 @@ impl Workbench {
         {
             return Err(Error::new("an override needs a criterion, a corrected value and a reason"));
         }
-        let now = Time::now();
-        let mut correction = self.masked(Override { at: now, recorded_at: now, ..correction });
-        correction.override_id = digest(&correction);
-        self.store.write(|transaction| transaction.append(std::slice::from_ref(&correction)))?;
-        Ok(correction)
+        let mut given = vec![Override { at: Time::now(), ..correction }];
+        self.store.write(|transaction| {
+            self.hide_targets(transaction, &mut given)?;
+            let mut masked = self.masked_overrides(transaction, given)?.remove(0);
+            History::of(&stored_events(transaction)?).put_last(&mut masked);
+            transaction.append_masked(vec![masked.clone()])?;
+            Ok(masked.into_inner())
+        })
     }
 
-    pub(super) fn masked(&self, mut correction: Override) -> Override {
-        let mut mask = self.config.masking.trace();
-        mask.string(&mut correction.corrected);
-        mask.string(&mut correction.reason);
-        correction
+    /// What corrects a run's case is a right answer, and stays as it is. What corrects a trace is
+    /// about a user, and gets that trace's placeholders.
+    pub(super) fn masked_overrides(
+        &self,
+        transaction: &Transaction,
+        overrides: Vec<Override>,
+    ) -> Result<Vec<Masked<Override>>> {
+        let snapshot = transaction.before();
+        let (_, trace_ids) =
+            split_targets(&snapshot, &overrides.iter().map(|own| &*own.target_id).collect_vec());
+        let mut rows: HashMap<String, Vec<Trace>> =
+            trace_ids.iter().map(|&id| (id.into(), Vec::new())).collect();
+        for app in snapshot.apps() {
+            for (trace_id, own) in transaction.stored().trace_rows(&app, &trace_ids)? {
+                rows.entry(trace_id).or_default().extend(own);
+            }
+        }
+        let mask = |correction: Override| {
+            let mut mask = self.config.masking.trace();
+            match rows.get(&correction.target_id) {
+                Some(rows) => mask = mask.resuming(&correction.target_id, rows),
+                None => mask.spare(&Payload::Text(correction.corrected.clone())),
+            }
+            mask.record(correction)
+        };
+        Ok(overrides.into_iter().map(mask).collect())
     }
 
     pub fn is_trusted(&self, correction: &Override) -> bool {

@@ -1,5 +1,6 @@
 //! From a wrong answer to a golden case: finding items, labelling them, and fixing them.
 
+mod events;
 pub mod fix;
 mod import;
 pub mod labels;
@@ -44,6 +45,10 @@ impl Workbench {
     /// A trace, `RUN:CASE` with any way to name the run, or a case of the newest run that has it.
     pub fn item(&self, app: Option<&str>, name: &str) -> Result<Item> {
         let mut found = self.items(app, &[name])?;
+        let stored_id = self.stored_trace_id(name)?;
+        if found.is_empty() && stored_id != name {
+            found = self.items(app, &[&stored_id])?;
+        }
         if found.len() > 1 {
             let apps = found.iter().map(|item| item.app).join(", ");
             return Err(Error::new(format!("several apps have a trace `{name}`"))

@@ -18,27 +18,21 @@ use super::{Log, judging::Backlog};
 use crate::{
     Error, Progress, Result,
     error::ErrorKind,
-    model::{SampleReason, Time, Trace},
+    model::{Conflict, SampleReason, Time},
     store::tables::ScoreRequest,
-    workbench::{Workbench, files::check_name, online::ingest::MaskedTrace},
+    workbench::{Workbench, files::check_name, online::arrival::Arrival},
 };
 
 /// Of text that waits to be written.
 const MOST_BYTES: usize = 256 << 20;
 pub(super) const STOP_POLL: Duration = Duration::from_millis(50);
 
-pub type Receipt = oneshot::Receiver<Result<()>>;
-
-/// With neither input nor output, it names a stored trace.
-pub struct Posted {
-    pub trace: Trace,
-    pub hedged: Option<bool>,
-}
+pub type Receipt = oneshot::Receiver<Result<Vec<Conflict>>>;
 
 struct Batch {
-    traces: Vec<MaskedTrace>,
+    traces: Vec<Arrival>,
     bytes: usize,
-    receipt: oneshot::Sender<Result<()>>,
+    receipt: oneshot::Sender<Result<Vec<Conflict>>>,
 }
 
 pub(super) struct Intake {
@@ -73,7 +67,7 @@ impl Intake {
         Ok((Self { batches, most_traces, load }, threads))
     }
 
-    pub fn submit(&self, traces: Vec<MaskedTrace>) -> Result<Receipt> {
+    pub fn submit(&self, traces: Vec<Arrival>) -> Result<Receipt> {
         if traces.len() > self.most_traces {
             return Err(Error::new(format!(
                 "the queue holds {} traces, and these are more",
@@ -81,7 +75,8 @@ impl Intake {
             ))
             .hint("Send smaller batches."));
         }
-        let texts = traces.iter().flat_map(|trace| [&trace.input, &trace.output, &trace.context]);
+        let texts =
+            traces.iter().flat_map(|Arrival { trace, .. }| [&trace.input, &trace.output, &trace.context]);
         let bytes = texts.flatten().map(String::len).sum();
         let is_full = (self.load.traces.fetch_add(traces.len(), Relaxed) + traces.len() > self.most_traces)
             | (self.load.bytes.fetch_add(bytes, Relaxed) + bytes > MOST_BYTES);
@@ -113,69 +108,66 @@ impl Writer {
     }
 
     fn write(&self, mut batches: Vec<Batch>) {
-        let traces = batches
-            .iter_mut()
-            .flat_map(|batch| batch.traces.drain(..))
-            .map(|masked| (*masked).clone())
-            .collect_vec();
-        let at = Time::now();
-        let request =
-            |trace: &Trace| ScoreRequest { trace_id: trace.trace_id.clone(), app: trace.app.clone(), at };
-        let requests = traces.iter().map(request).collect_vec();
+        let counts = batches.iter().map(|batch| batch.traces.len()).collect_vec();
+        let traces = batches.iter_mut().flat_map(|batch| batch.traces.drain(..)).collect_vec();
+        let (at, apps) = (Time::now(), traces.iter().map(|one| one.trace.app.clone()).collect_vec());
         let written = self.workbench.store.write(|transaction| {
-            transaction.append(&traces)?;
-            transaction.append(&requests).map(drop)
+            let taken = self.workbench.take_in(transaction, traces)?;
+            let named = taken.iter().map(|one| one.trace_id.clone()).zip(apps);
+            let requests = named.map(|(trace_id, app)| ScoreRequest { trace_id, app, at }).collect_vec();
+            transaction.append(&requests)?;
+            Ok((taken, requests))
         });
-        if written.is_ok() {
-            self.stored.send(requests).ok();
-        } else {
-            self.load.traces.fetch_sub(requests.len(), Relaxed);
-        }
-        for batch in batches {
+        let mut conflicts = match written {
+            Ok((taken, requests)) => {
+                self.stored.send(requests).ok();
+                Ok(taken.into_iter().map(|one| one.conflict))
+            }
+            Err(error) => {
+                self.load.traces.fetch_sub(counts.iter().sum(), Relaxed);
+                Err(error)
+            }
+        };
+        for (batch, count) in batches.into_iter().zip(counts) {
             self.load.bytes.fetch_sub(batch.bytes, Relaxed);
-            batch.receipt.send(written.clone()).ok();
+            let own = conflicts.as_mut().map(|all| all.take(count).flatten().collect());
+            batch.receipt.send(own.map_err(|error| error.clone())).ok();
         }
     }
 }
 
 impl Workbench {
-    pub(super) fn traces_to_store(&self, posted: Vec<Posted>) -> Result<Vec<MaskedTrace>> {
-        let mut traces = Vec::new();
-        for (app, posted) in posted.into_iter().into_group_map_by(|posted| posted.trace.app.clone()) {
+    /// One with neither input nor output must name a stored trace.
+    pub(super) fn check_posted(&self, posted: &mut [Arrival]) -> Result<()> {
+        for (app, traces) in
+            posted.iter_mut().map(|one| &mut one.trace).into_group_map_by(|trace| trace.app.clone())
+        {
             // A misspelt app would take traces that no screen shows and no judge sees.
             if !self.config.apps.contains_key(&app) {
                 self.app(Some(&app))?;
             }
-            let is_named = |trace: &Trace| trace.input.is_none() && trace.output.is_none();
-            let named = posted
-                .iter()
-                .filter(|one| is_named(&one.trace))
-                .map(|one| &*one.trace.trace_id)
-                .collect_vec();
-            let stored = if named.is_empty() {
-                Vec::new()
-            } else {
-                self.store.snapshot()?.traces(Some(&app), &named)?
-            };
-            let stored: foldhash::HashMap<_, _> =
-                stored.iter().map(|found| (&found.trace.trace_id, &found.trace)).collect();
-            for Posted { mut trace, mut hedged } in posted {
+            let mut named = Vec::new();
+            for trace in traces {
                 check_name("trace id", &trace.trace_id)?;
                 trace.thumbs_down |= trace.sample_reason == Some(SampleReason::ThumbsDown);
                 trace.escalated |= trace.sample_reason == Some(SampleReason::Escalated);
                 trace.corrected |=
                     trace.sample_reason == Some(SampleReason::Corrected) || trace.correction.is_some();
-                if is_named(&trace) {
-                    let known = *stored.get(&trace.trace_id).ok_or_else(|| {
-                        Error::not_found(format!("{app} has no stored trace `{}`", trace.trace_id))
-                            .hint("Send its input and output too.")
-                    })?;
-                    (trace, hedged) =
-                        (known.clone().merge(Trace { at: known.at, ..trace }), Some(!known.confident));
+                if trace.input.is_none() && trace.output.is_none() {
+                    named.push(self.stored_trace_id(&trace.trace_id)?);
                 }
-                traces.push(self.mask_trace(trace, hedged));
+            }
+            if named.is_empty() {
+                continue;
+            }
+            let named = named.iter().map(String::as_str).collect_vec();
+            let stored = self.store.snapshot()?.traces(Some(&app), &named)?;
+            let stored: foldhash::HashSet<&str> = stored.iter().map(|found| &*found.trace.trace_id).collect();
+            if let Some(absent) = named.iter().find(|id| !stored.contains(*id)) {
+                return Err(Error::not_found(format!("{app} has no stored trace `{absent}`"))
+                    .hint("Send its input and output too."));
             }
         }
-        Ok(traces)
+        Ok(())
     }
 }

@@ -6,11 +6,10 @@ mod launches;
 
 use std::{sync::Arc, thread::JoinHandle};
 
-pub use intake::Posted;
 use intake::{Intake, Receipt};
 use launches::Launches;
 
-use super::{Workbench, compare::Comparison, locked, running::RunRequest};
+use super::{Workbench, compare::Comparison, locked, online::arrival::Arrival, running::RunRequest};
 use crate::{Error, Progress, Result, model::Label};
 
 /// Hears of faults in the background, which no request is waiting for.
@@ -47,8 +46,9 @@ impl Server {
     }
 
     /// Takes all of the traces or none. The receipt arrives once they are on disk.
-    pub fn post_traces(&self, traces: Vec<Posted>) -> Result<Receipt> {
-        self.intake.submit(self.workbench.traces_to_store(traces)?)
+    pub fn post_traces(&self, mut traces: Vec<Arrival>) -> Result<Receipt> {
+        self.workbench.check_posted(&mut traces)?;
+        self.intake.submit(traces)
     }
 
     /// Gives the run's id once the run is on record. With a `key`, a repeat gives the same run for good;

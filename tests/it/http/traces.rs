@@ -82,3 +82,17 @@ fn a_full_queue_answers_429_and_takes_nothing() {
     assert_eq!(ids_in(&project, "traces").len(), 1);
     wait_until("there is room again", || api.post(ROUTE, trace("c", "yes")).0 == 202);
 }
+
+#[test]
+fn a_posted_correction_is_kept_and_a_conflict_is_named() {
+    let project = project();
+    let api = Api::start(&project, &[]);
+    assert_eq!(api.post(ROUTE, trace("a", "no")), (202, json!({ "accepted": 1, "conflicts": [] })));
+    let feedback = json!({ "trace_id": "a", "app": "qa", "sample_reason": "corrected", "correction": "yes", "stars": 1 });
+    assert_eq!(api.post(ROUTE, feedback).0, 202);
+    let (_, reply) = api.post(ROUTE, json!([trace("b", "yes"), trace("a", "perhaps")]));
+    assert_eq!(reply["conflicts"], json!([{ "trace_id": "a", "fields": ["output"] }]));
+    let stored =
+        json!([{ "output": "no", "correction": "yes", "corrected": true, "metadata": r#"{"stars":1}"# }]);
+    assert_has(&project.json(&["sql", "FROM traces WHERE trace_id = 'a'"]), stored);
+}

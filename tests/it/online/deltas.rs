@@ -125,6 +125,27 @@ fn like_tasks_stay_apart_and_a_second_import_adds_none() {
 }
 
 #[test]
+fn a_task_counts_once_however_its_exports_overlap() {
+    let log = arm("r1", "control", 20, 7);
+    let stored = |files: &[&[Value]]| {
+        let project = Project::new();
+        files
+            .iter()
+            .map(|rows| import(&project, "outcomes", rows.to_vec())["stored"].as_u64().unwrap())
+            .sum::<u64>()
+    };
+    assert_eq!(stored(&[&log[..40], &log[25..]]), 60);
+    assert_eq!(stored(&[&log[25..], &log[..40], &log[10..50], &log]), 60);
+    // Another day begins as the first did.
+    let another_day = [&log[..10], &log[20..30]].concat();
+    assert_eq!(stored(&[&log, &another_day, &another_day]), 80);
+    let mut named = log.clone();
+    named.iter_mut().enumerate().for_each(|(number, task)| task["task_id"] = number.into());
+    let every_other: Vec<_> = named.iter().rev().step_by(2).cloned().collect();
+    assert_eq!(stored(&[&every_other, &named]), 60);
+}
+
+#[test]
 fn a_purge_takes_outcomes_out_of_the_test() {
     let project = released(0, 0);
     let on = |day: &str, users| {

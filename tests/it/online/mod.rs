@@ -1,5 +1,6 @@
 //! Production scores, offline against online, and the harness's figures about itself.
 
+mod arrival;
 mod deltas;
 mod harness;
 mod report;

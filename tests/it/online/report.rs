@@ -140,6 +140,7 @@ fn figures_are_right_after_two_workspaces_are_merged() {
         "online",
         [scores(1, 5, 10, json!({})), scores(2, 7, 12, json!({ "criterion": "b" }))].concat(),
     );
+    std::fs::create_dir_all(&folder).unwrap();
     for project in [&ours, &theirs, &ours] {
         project.text(&["sync", &folder]);
     }

@@ -119,8 +119,10 @@ fn a_trace_in_memory_is_stored_and_scored_but_stays_out_of_the_rate() {
         output: Some("nonsense".into()),
         ..Trace::default()
     };
-    let scored =
-        workbench.score_traces("qa", vec![workbench.mask_trace(trace, None)], &Progress::default()).unwrap();
+    workbench
+        .add_traces(vec![flipside::workbench::online::arrival::Arrival { trace, hedged: None }])
+        .unwrap();
+    let scored = workbench.score_stored_traces("qa", &["posted".into()], &Progress::default()).unwrap();
     assert_eq!((scored.scored, scored.tally.failed), (1, 1));
     assert_has(&project.json(&["online", "report"]), json!({ "scored": 0, "flagged": 1 }));
 }

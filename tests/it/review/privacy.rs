@@ -110,3 +110,36 @@ fn every_kind_keeps_its_other_columns_as_masked_metadata() {
         );
     }
 }
+
+#[test]
+fn a_result_files_secrets_are_in_no_file_and_no_export() {
+    let project = Project::new();
+    let (shaped, known) = (format!("ghp_{}", "a1B2".repeat(9)), "plain-words-only");
+    let score =
+        json!({ "criterion": "c", "verdict": "FAIL", "expected": "x", "actual": known, "reason": shaped });
+    let rows = [
+        json!({ "case_id": "a", "error": format!("401 for {shaped} at postgres://app:swordfish@db/x") }),
+        json!({ "case_id": "b", "output": { "env": [known] }, "scores": [score], "header": "Authorization: Token f3a9c1d7e5" }),
+    ];
+    project.write_jsonl("run.jsonl", rows);
+    for args in [&["import", "run.jsonl"][..], &["export", "run.jsonl", "--to", "run.json"]] {
+        assert!(project.command(args).env("SHOP_PASSWORD", known).output().unwrap().status.success());
+    }
+    let written = contents(&project) + &logged(&project, "run.json");
+    assert!(written.contains("401 for [secret] at postgres://app:[secret]@db/x"));
+    for secret in [&shaped, known, "swordfish", "f3a9c1d7e5"] {
+        assert!(!written.contains(secret), "{secret} got through");
+    }
+    project.text(&["doctor"]);
+}
+
+#[test]
+fn what_corrects_a_runs_case_is_a_right_answer_and_is_not_masked() {
+    let project = Project::new();
+    project.import([
+        json!({ "run_id": "r", "case_id": "c", "input": "Hotline?", "output": "None.", "verdict": "FAIL" }),
+    ]);
+    let given =
+        project.json(&["override", "r:c", "answer", "1-800-555-0199", "--reason", "wrong_assessment"]);
+    assert_eq!(given["corrected"], "1-800-555-0199");
+}

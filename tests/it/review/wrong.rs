@@ -107,3 +107,13 @@ fn an_answer_that_adds_an_invention_is_no_fault_of_the_eval() {
     let cause = |id| project.json(&["localise", id])["cause"].clone();
     assert_eq!([cause("invents"), cause("plain")], ["prompt_or_model", "eval"]);
 }
+
+#[test]
+fn a_huge_list_is_shown_as_text_and_not_item_by_item() {
+    let project = Project::new();
+    let row = |id: &str, length: usize| json!({ "run_id": "r", "case_id": id, "input": "Count.", "expected": [1, 2], "output": vec![7; length], "verdict": "FAIL" });
+    project.import([row("huge", 200_000), row("small", 3)]);
+    let mentions = |id: &str| project.text(&["case", id, "--json"]).matches("\"extra\"").count();
+    assert_eq!([mentions("small"), mentions("huge")], [3, 0]);
+    assert_eq!(project.json(&["wrong", "r"])["items"].as_array().unwrap().len(), 2);
+}

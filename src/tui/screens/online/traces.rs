@@ -198,7 +198,7 @@ fn rows(found: &[ScoredTrace]) -> Shown {
     Rows::new(present::online::traces_table(found), columns).into()
 }
 
-fn document(ScoredTrace { trace, scores }: &ScoredTrace) -> Document {
+fn document(ScoredTrace { trace, scores, .. }: &ScoredTrace) -> Document {
     let mut document = Document::default();
     let flags =
         [(trace.thumbs_down, "thumbs-down"), (trace.escalated, "escalated"), (trace.corrected, "corrected")];

@@ -37,6 +37,7 @@ pub(super) const RECORDS: &[RecordTable] = &[
     of::<Purge>(),
     of::<Pin>(),
     of::<crate::model::Note>(),
+    of::<crate::model::MaskingKey>(),
     of::<ScoreRequest>(),
     of::<crate::model::PromptVersion>(),
     of::<crate::model::PromptEvent>(),

@@ -3,10 +3,13 @@
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::ingest::MaskedTrace;
+use super::arrival::settled_by_masking;
 use crate::{
     Error, Progress, Result,
-    analysis::online::days::Tally,
+    analysis::{
+        masking::{CHANGED_REASON, Masker},
+        online::days::Tally,
+    },
     error::Stop,
     model::{
         Check, CheckKind, GoldenCase, Name, OnlineScore, Outcome, SampleReason, ScoredTrace, Time, Trace,
@@ -76,12 +79,19 @@ struct Task {
     found: ScoredTrace,
     case: GoldenCase,
     response: Response,
+    /// The verdicts of the checks that cannot run on its masked output.
+    settled: Vec<Graded>,
     /// What each of its judge calls should cost.
     calls: Vec<Option<f64>>,
 }
 
 fn judge_name(check: &Check) -> Option<&str> {
     if let CheckKind::Judge { name } = &check.kind { Some(name) } else { None }
+}
+
+/// Such an error is no outage, and trying again does not help.
+fn is_of_masking(score: &OnlineScore) -> bool {
+    score.reason.as_deref() == Some(CHANGED_REASON)
 }
 
 /// Production has no expected values, and tells nothing of an agent's end state.
@@ -99,27 +109,40 @@ fn fits_production(check: &Check) -> bool {
 
 impl AppScorer {
     /// `None` for a trace that has all its verdicts.
-    fn task(&self, found: ScoredTrace) -> Option<Task> {
+    fn task(&self, found: ScoredTrace, masker: &Masker) -> Option<Task> {
+        let settle = |check: &Check| settled_by_masking(masker, &found, check);
+        let is_blind = |criterion: &str| {
+            let own = self.checks.iter().filter(|check| check.criterion_name() == criterion);
+            own.filter_map(settle).any(|graded| graded.score.verdict == Some(Verdict::Error))
+        };
         let is_open = |check: &&Check| {
             let key = (Some(check.criterion_name().into()), judge_name(check).map(Name::from));
             let mut own = OnlineScore::standing(&found.scores)
                 .filter(|score| (score.criterion, score.judge_id) == key)
                 .peekable();
-            own.peek().is_none() || own.any(|score| score.verdict == Verdict::Error)
+            let would_recur = |score: &OnlineScore| is_of_masking(score) && is_blind(check.criterion_name());
+            own.peek().is_none() || own.any(|score| score.verdict == Verdict::Error && !would_recur(score))
         };
+        let (mut checks, mut settled) = (Vec::new(), Vec::new());
+        for check in self.checks.iter().filter(is_open) {
+            match settle(check) {
+                Some(graded) => settled.push(graded),
+                None => checks.push(check.clone()),
+            }
+        }
         let case = GoldenCase {
             // Not the trace's id, since a name is kept for the life of the process.
             case_id: "production".into(),
             input: Trace::payload(&found.trace.input),
             context: Trace::payload(&found.trace.context),
-            checks: self.checks.iter().filter(is_open).cloned().collect(),
+            checks,
             tags: found.trace.tags.clone(),
             ..GoldenCase::default()
         };
         let response = Response { output: Trace::payload(&found.trace.output), ..Response::default() };
         let called = if response.output.is_some() { &case.checks[..] } else { &[] };
         let calls = self.scorer.estimate(Subject::new(&case, &response), called);
-        (!case.checks.is_empty()).then_some(Task { found, case, response, calls })
+        (case.checks.len() + settled.len() > 0).then_some(Task { found, case, response, settled, calls })
     }
 
     /// An error is not tried again here, since the next scoring does that.
@@ -158,7 +181,7 @@ impl AppScorer {
             context: None,
             metadata: None,
         };
-        let mut scores = graded.into_iter().map(score_of).collect_vec();
+        let mut scores = graded.into_iter().chain(task.settled.iter().cloned()).map(score_of).collect_vec();
         if response.output.is_none() {
             // It fails every criterion, under the judge that its version's other traces have.
             let unanswered = scores[0].clone();
@@ -246,13 +269,6 @@ impl Workbench {
         Ok(Scored { left: plan.estimate.traces - scored.scored, ..scored })
     }
 
-    /// Stores traces of one app, and scores those of them that have no verdict yet.
-    pub fn score_traces(&self, app: &str, traces: Vec<MaskedTrace>, progress: &Progress) -> Result<Scored> {
-        let ids = traces.iter().map(|trace| trace.trace_id.clone()).collect_vec();
-        self.add_traces(traces)?;
-        self.score_stored_traces(app, &ids, progress)
-    }
-
     /// An id that is not stored is left out.
     pub fn score_stored_traces(&self, app: &str, ids: &[String], progress: &Progress) -> Result<Scored> {
         let scorer = self.app_scorer(app)?.ok_or_else(|| no_checks(app))?;
@@ -302,7 +318,7 @@ impl Workbench {
         let found = self.store.snapshot()?.traces(Some(&scorer.app), &ids)?;
         let mut by_id: foldhash::HashMap<_, _> =
             found.into_iter().map(|found| (found.trace.trace_id.clone(), found)).collect();
-        Ok(ids.into_iter().filter_map(|id| scorer.task(by_id.remove(id)?)).collect())
+        Ok(ids.into_iter().filter_map(|id| scorer.task(by_id.remove(id)?, &self.config.masking)).collect())
     }
 
     fn score_tasks(
@@ -319,7 +335,8 @@ impl Workbench {
                 Step::Done(number, scores) => {
                     let task: &Task = &tasks[number];
                     scored.count(task, &scores);
-                    let error = scores.iter().find(|score| score.verdict == Verdict::Error);
+                    let error =
+                        scores.iter().find(|score| score.verdict == Verdict::Error && !is_of_masking(score));
                     let cause = error.map(|error| error.reason.clone().unwrap_or_default());
                     unsaved.extend(scores);
                     // Traces that no scorer ever manages must not keep the others from their turn.

@@ -171,5 +171,11 @@ fn shorten_ancestry(run: &mut RunMeta, baseline: Option<&RunMeta>, choice: &Choi
         distance += 1;
         distance <= most || named.iter().any(|named| is_same_commit(named, commit))
     });
-    ancestry.commits.iter_mut().for_each(|commit| commit.truncate(KEPT_LETTERS));
+    // A shallow clone may have learnt of this ancestor from another run.
+    let is_listed = |commit: &&String| {
+        run.commit.iter().chain(&ancestry.commits).any(|known| is_same_commit(known, commit))
+    };
+    let learnt = of_baseline.filter(|commit| choice.by == Some(ChosenBy::Ancestry) && !is_listed(commit));
+    ancestry.commits.extend(learnt.cloned());
+    ancestry.commits.iter_mut().for_each(|commit| commit.truncate(commit.floor_char_boundary(KEPT_LETTERS)));
 }

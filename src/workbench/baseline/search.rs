@@ -139,15 +139,18 @@ impl Baselines<'_> {
         met: &Met,
         recorded: Option<Baseline>,
     ) -> Result<Option<(Baseline, ChosenBy)>> {
-        if let Some((_, ancestor)) = &met.ancestor {
-            return Ok(Some((ancestor.clone(), ChosenBy::Ancestry)));
+        let ancestor = met.ancestor.as_ref().map(|(_, ancestor)| ancestor.clone());
+        let beyond_the_cut = self.baseline_of_an_ancestor(run, met)?;
+        let by_ancestry =
+            ancestor.into_iter().chain(beyond_the_cut).max_by_key(|found| found.meta().created_at);
+        if let Some(found) = by_ancestry {
+            return Ok(Some((found, ChosenBy::Ancestry)));
         }
         let by_time = match &run.provenance.ancestry {
             None => met.newest.clone().map(|newest| (newest, ChosenBy::Time)),
-            Some(ancestry) if ancestry.shallow => match self.baseline_of_an_ancestor(run, met)? {
-                Some(found) => Some((found, ChosenBy::Ancestry)),
-                None => met.newest.clone().map(|newest| (newest, ChosenBy::TimeInShallowClone)),
-            },
+            Some(ancestry) if ancestry.shallow => {
+                met.newest.clone().map(|newest| (newest, ChosenBy::TimeInShallowClone))
+            }
             Some(_) => met.without_commit.clone().map(|newest| (newest, ChosenBy::Time)),
         };
         let uncommitted = met.uncommitted.clone().filter(|_| met.newest.is_none());
@@ -160,9 +163,17 @@ impl Baselines<'_> {
 
     /// A shallow clone knows only its parents. If their runs do not qualify, those runs know what did.
     fn baseline_of_an_ancestor(&self, run: &RunMeta, met: &Met) -> Result<Option<Baseline>> {
-        for rejected in
-            met.unfit.iter().filter(|one| one.distance.is_some()).sorted_by_key(|one| one.distance)
-        {
+        let Some(ancestry) = run.provenance.ancestry.as_ref().filter(|ancestry| ancestry.shallow) else {
+            return Ok(None);
+        };
+        // A branch that is being merged knows only where it left main, which may be long ago.
+        let knows_main = |one: &Rejected| {
+            one.distance == Some(0)
+                || ancestry.commits.len() == 1
+                || self.main_branch(run).holds(one.run.meta())
+        };
+        let of_ancestors = met.unfit.iter().filter(|one| one.distance.is_some() && knows_main(one));
+        for rejected in of_ancestors.sorted_by_key(|one| one.distance) {
             let was = &rejected.run.meta().provenance;
             if let Some(Found::Baseline(id)) = &was.found
                 && let Some(found) = self.with_id(id)?

@@ -19,7 +19,7 @@ use crate::{
     analysis::{
         cases::ScoredRun,
         promotion::{Blocker, Evidence},
-        prompts::{LATEST, PRODUCTION, after},
+        prompts::{LATEST, PRODUCTION},
     },
     error::OrCannot,
     model::{Name, Promotion, PromotionAction, PromptAction, PromptEvent, PromptVersion, Time},
@@ -58,13 +58,12 @@ impl PromptStatus {
         self.production.as_ref().filter(|live| live.hash != self.version.hash)
     }
 
-    fn record(&self, action: PromotionAction, note: &str, author: &str, at: Time) -> Promotion {
+    fn record(&self, action: PromotionAction, note: &str, author: &str) -> Promotion {
         Promotion {
             candidate: self.version.version.clone(),
             hash: Some(self.version.hash.clone()),
             replaces: self.production.as_ref().map(|live| live.version.clone()),
             note: note.into(),
-            at,
             ..record_of(&self.evidence, action, author)
         }
     }
@@ -159,10 +158,10 @@ impl Workbench {
         author: &str,
     ) -> Result<PromptStatus> {
         let mut status = self.prompt_status(app, Some(which), Some(criterion))?;
-        let request = status.record(PromotionAction::Requested, note, author, self.next_decision_time(app)?);
+        let mut request = status.record(PromotionAction::Requested, note, author);
         let is_repeat = status.request.as_ref().is_some_and(|open| open.criterion == request.criterion);
         if status.blockers.is_empty() && !is_repeat {
-            self.store.write(|transaction| transaction.append(std::slice::from_ref(&request)))?;
+            self.store.write(|transaction| append_newest(transaction, &mut request))?;
             status.request = Some(request);
         }
         Ok(status)
@@ -178,12 +177,7 @@ impl Workbench {
                 return Err(Error::new(format!("{version} cannot be promoted as things stand now"))
                     .hint(format!("`flipside prompt status {version}` shows the evidence.")));
             }
-            transaction.append(&[reviewed.record(
-                PromotionAction::Approved,
-                "",
-                author,
-                self.next_decision_time(app)?,
-            )])?;
+            append_newest(transaction, &mut reviewed.record(PromotionAction::Approved, "", author))?;
             Ok(reviewed.version.clone())
         })
     }
@@ -193,9 +187,9 @@ impl Workbench {
             let request = self.pending_promotion(app)?;
             let request =
                 request.ok_or_else(|| Error::not_found(format!("no promotion of {app} awaits approval")))?;
-            let (note, author, at) = (note.into(), author.into(), self.next_decision_time(app)?);
-            let rejection = Promotion { action: PromotionAction::Rejected, note, author, at, ..request };
-            transaction.append(std::slice::from_ref(&rejection))?;
+            let (note, author) = (note.into(), author.into());
+            let mut rejection = Promotion { action: PromotionAction::Rejected, note, author, ..request };
+            append_newest(transaction, &mut rejection)?;
             Ok(rejection)
         })
     }
@@ -248,10 +242,12 @@ impl Workbench {
             Ok(Moved { from, to, file })
         })
     }
+}
 
-    fn next_decision_time(&self, app: &str) -> Result<Time> {
-        Ok(after(self.promotions(app)?.last().map(|last| last.at), Time::now()))
-    }
+/// It outranks the app's other requests and decisions, whatever the clocks say.
+fn append_newest(transaction: &mut Transaction, promotion: &mut Promotion) -> Result<()> {
+    promotion.at = transaction.next_time::<Promotion>(&promotion.app, "at")?;
+    transaction.append(std::slice::from_ref(promotion)).map(drop)
 }
 
 /// Through a link, so that the link stays one.

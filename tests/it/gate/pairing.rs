@@ -106,7 +106,7 @@ fn tags_are_broken_down_and_do_not_block() {
 }
 
 #[test]
-fn another_judge_or_a_vanished_criterion_is_a_warning() {
+fn a_case_that_another_judge_scored_is_changed() {
     let side = |version, more: &[&str]| {
         let judged = json!({ "criterion": "tone", "verdict": "PASS", "scorer_version": version });
         let scores: Vec<_> =
@@ -116,7 +116,7 @@ fn another_judge_or_a_vanished_criterion_is_a_warning() {
     let warnings = json!([{ "kind": "judge_changed", "criterion": "tone" }, { "kind": "criterion_vanished", "criterion": "cites" }, { "kind": "judge_not_trusted" }]);
     assert_has(
         &gate(side("j1", &["cites"]), side("j2", &[])),
-        json!({ "gate": "pass", "warnings": warnings }),
+        json!({ "gate": "fail", "vs_baseline": { "changed": 1 }, "warnings": warnings }),
     );
 }
 
@@ -131,4 +131,56 @@ fn thresholds_come_from_the_configuration() {
     assert!(project.error(&["runs"]).contains("flipside.toml, line 3: unknown field `zed`"));
     project.write("flipside.toml", "[apps.qa.thresholds]\nwarning = 95\n");
     assert!(project.error(&["runs"]).contains("must be a fraction"));
+}
+
+#[test]
+fn an_error_that_went_away_cancels_an_error_that_came_and_nothing_else() {
+    let letters = |start: &str| cases(&(start.to_owned() + &"P".repeat(400 - start.len())));
+    let same = gate(letters("EEEEPPPP"), letters("PPPPEEEE"));
+    let counts =
+        json!({ "broken": 4, "fixed": 0, "unpairable": 4, "cancelled_errors": 4, "z": 0, "net_points": 0 });
+    assert_has(&same, json!({ "gate": "pass", "vs_baseline": counts }));
+    // 4 broken and none fixed give z 2.
+    assert_has(
+        &gate(letters("EEEEPPPP"), letters("PPPPFFFF")),
+        json!({ "gate": "fail", "vs_baseline": { "z": 2 } }),
+    );
+    let many = gate(letters(&"E".repeat(12)), letters(&("P".repeat(12) + &"E".repeat(12))));
+    assert_has(
+        &many,
+        json!({ "gate": "pass", "vs_baseline": { "by_criterion": [{ "broken": 12, "z": 0 }] } }),
+    );
+}
+
+#[test]
+fn a_check_that_was_dropped_or_added_breaks_and_fixes_nothing() {
+    let row = |number: usize, checks: &[(&str, bool)]| {
+        let score = |&(name, passes): &(&str, bool)| json!({ "criterion": name, "verdict": if passes { "PASS" } else { "FAIL" } });
+        json!({ "case_id": format!("c{number}"), "scores": checks.iter().map(score).collect::<Vec<_>>() })
+    };
+    let before =
+        || (0..100).map(|number| row(number, &[("correct", true), ("cites", number >= 30)])).collect();
+    let hides = |number| match number {
+        0..30 => row(number, &[("correct", true)]),
+        _ => row(number, &[("correct", number >= 35), ("cites", true)]),
+    };
+    let hidden = gate(before(), (0..100).map(hides).collect());
+    assert_has(&hidden, json!({ "gate": "fail", "vs_baseline": { "broken": 5, "fixed": 0, "held": 0 } }));
+    assert_has(
+        &hidden["warnings"],
+        json!([{ "kind": "criterion_vanished", "criterion": "cites", "cases": 30 }]),
+    );
+
+    let everywhere = gate(before(), (0..100).map(|number| row(number, &[("correct", true)])).collect());
+    assert_has(
+        &everywhere,
+        json!({ "reasons": [{ "cause": "left_out", "cases": 70 }], "vs_baseline": { "held": 70 } }),
+    );
+
+    let stricter =
+        (0..100).map(|number| row(number, &[("correct", true), ("cites", number >= 30), ("brief", false)]));
+    assert_has(
+        &gate(before(), stricter.collect()),
+        json!({ "gate": "pass", "vs_baseline": { "paired": 100, "broken": 0 } }),
+    );
 }

@@ -32,9 +32,10 @@ fn a_hard_check_that_was_not_evaluated_is_incomplete() {
         instead(json!({ "case_id": "a", "error": "timed out" })),
         instead(json!({ "case_id": "a", "scores": [{ "criterion": "correct", "verdict": "PASS" }] })),
     ];
-    for candidate in candidates {
+    let causes = ["hard_check_not_evaluated", "hard_check_not_evaluated", "hard_check_dropped"];
+    for (candidate, cause) in candidates.into_iter().zip(causes) {
         let gate = gate(guarded(&["PASS"]), candidate);
-        assert_has(&gate["reasons"], json!([{ "kind": "incomplete", "cause": "hard_check_not_evaluated" }]));
+        assert_has(&gate["reasons"], json!([{ "kind": "incomplete", "cause": cause }]));
     }
 }
 
@@ -99,9 +100,11 @@ fn a_smoke_run_answers_only_for_its_own_cases() {
         &gate(passing_but('P', 0), smoke()),
         json!({ "gate": "pass", "vs_baseline": { "paired": 10, "missing": 0, "out_of_scope": 90 } }),
     );
+    // However small the set, one case may be left out.
+    assert_eq!(gate(passing_but('E', 1), smoke())["gate"], "pass");
     assert_has(
-        &gate(passing_but('E', 1), smoke())["reasons"],
-        json!([{ "cause": "left_out", "cases": 1, "of": 10 }]),
+        &gate(passing_but('E', 2), smoke())["reasons"],
+        json!([{ "cause": "left_out", "cases": 2, "of": 10 }]),
     );
 }
 

@@ -58,9 +58,9 @@ fn a_filter_counts_cases_however_many_checks_they_fail() {
 fn cases_on_one_side_are_listed_outside_the_test() {
     let before = vec![attempt("A", 'P'), attempt("B", 'P'), attempt("C", 'P')];
     let project = pair(before, vec![attempt("A", 'P'), attempt("B", 'P'), attempt("D", 'P')]);
-    let ui = open(&project, 100, 40);
+    let mut ui = open(&project, 100, 40);
     assert_shows(
-        &ui,
+        ui.press("2").press("right").press("right").press("right").press("right"),
         &["among 2 paired cases", "Left out 2", "missing (1)", "question C", "added (1)", "question D"],
     );
 }
@@ -122,4 +122,24 @@ fn an_input_that_goes_on_past_its_preview_ends_in_an_ellipsis() {
     let run = |letters| results::with(cases(letters), json!({ "input": "seventy ".repeat(15) + "more" }));
     let project = pair(run("P"), run("F"));
     assert!(cursor_row(open(&project, 200, 40).press("2")).contains("seventy …"));
+}
+
+#[test]
+fn a_case_is_accepted_quarantined_or_noted_with_one_key_and_undone_with_another() {
+    let project = interviews();
+    let mut ui = open(&project, 120, 40);
+    assert_shows(
+        ui.press("t").type_text("Ask the operator").press("enter"),
+        &["Note, call-01", "Ask the operator"],
+    );
+    assert_shows(
+        ui.press("a").type_text("Lifts count now").press("enter"),
+        &["Broken 6", "Accepted, call-01"],
+    );
+    assert_shows(ui.press("z").type_text("Bad audio").press("enter"), &["Broken 5", "Quarantined until"]);
+    assert_shows(ui.press("+").type_text("All agreed").press("enter"), &["GATE PASSED", "Broken 0"]);
+    assert_eq!(project.json(&["gate", "pr-6"])["gate"], "pass");
+    assert_shows(ui.press("u").press("u").press("u"), &["GATE FAILED", "Broken 7", "Ask the operator"]);
+    assert_shows(ui.press("u"), &["!Ask the operator"]);
+    assert!(!project.path("flipside-decisions.toml").exists());
 }

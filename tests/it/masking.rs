@@ -46,10 +46,14 @@ fn each_kind_is_masked() {
             r#"[{"name":"Cookie","value":"a=b"},{"phone":{"number":5550132,"calls":1234567}}]"#,
             r#"[{"name":"Cookie","value":"[SECRET_1]"},{"phone":{"number":"[PHONE_1]","calls":1234567}}]"#,
         ),
+        (r#"{"token":"abcdefgh"}"#, r#"{"token":"[SECRET_1]"}"#),
         ("Authorization: Token abcdefghij", "Authorization: Token [SECRET_1]"),
         ("proxy-authorization: ApiKey dXNlcjpw", "proxy-authorization: ApiKey [SECRET_1]"),
         ("Cookie: sid=abcdef; theme=dark\nHost: x", "Cookie: [SECRET_1]\nHost: x"),
-        ("https://hooks.slack.com/services/T000/B000/XXXXXXXX", "https://hooks.slack.com/[SECRET_1]"),
+        (
+            "https://hooks.slack.com/services/T000/B000/XXXXXXXX",
+            "https://hooks.slack.com/services/[SECRET_1]",
+        ),
         (
             "to https://example.com/api/webhooks/81234567/aBc-dEf.",
             "to https://example.com/api/webhooks/[SECRET_1].",
@@ -80,7 +84,7 @@ fn ordinary_numbers_and_words_stay() {
         "The password is wrong, so call me on 2026-03-04. See std::fmt and @ana.",
         "550e8400-e29b-41d4-a716-446655440000",
         "See order 4155550123, Invoice #4155550124 and tracking number: 4155550125.",
-        "It is version 10.2.3.4, after build 10.2.3.3, with logo@2x.png and react@18.2.0.tgz.",
+        "It is version 10.2.3.4, after build 10.2.3.3, in Chrome/120.0.0.0, with logo@2x.png and react@18.2.0.tgz.",
         r#"{"order_id":4155550123,"app_version":"10.2.3.4","max_tokens":100000,"token":"Hello","key":"PROJ-1234"}"#,
         "Read https://example.com/docs/webhooks/getting-started. Authorization: required. A task-management-system-v2.",
     ] {

@@ -58,8 +58,8 @@ impl Field {
         let is_verdict =
             ["PASS", "FAIL", "GOOD", "BAD", "YES", "NO"].iter().any(|word| value.eq_ignore_ascii_case(word));
         let is_token = || {
-            let shortest = if digits(value).next().is_some() { 6 } else { 12 };
-            value.len() >= shortest && !value.contains(' ') && value.contains(char::is_alphabetic)
+            let shortest = if digits(value).next().is_some() { 6 } else { 8 };
+            value.len() >= shortest && !value.contains(' ')
         };
         let (kind, fits) = match self {
             Self::Password => (SECRET, !is_verdict),

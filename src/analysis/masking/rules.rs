@@ -177,7 +177,7 @@ fn is_named_otherwise(kind: &str, before: &str, value: &str) -> bool {
         Regex::new(&pattern).expect("a valid pattern")
     });
     static VERSIONED: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"(?i)(?:(?:versi[oó]n|\bver|\bv|build|release|firmware|section|clause|up(?:grad|dat)ed? to)(?: is| was)?[ :=.~_-]*|[\w][=>~]=)$";
+        let pattern = r"(?i)(?:(?:versi[oó]n|\bver|\bv|build|release|firmware|section|clause|up(?:grad|dat)ed? to)(?: is| was)?[ :=.~_-]*|[\w][=>~]=|(?:chrome|safari|edg|opr)/)$";
         Regex::new(pattern).expect("a valid pattern")
     });
     let before = &before[before.ceil_char_boundary(before.len().saturating_sub(40))..];

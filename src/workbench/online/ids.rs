@@ -40,7 +40,7 @@ impl IdOf {
     }
 
     fn replace(self, stored: &Stored, keys: &[String], ids: Vec<&mut String>) -> Result<()> {
-        let keys = keys.iter().map(|key| hmac::Key::new(hmac::HMAC_SHA256, key.as_bytes())).collect_vec();
+        let keys = signers(keys);
         let forms: Vec<_> = ids.par_iter().map(|id| self.forms(id, &keys)).collect();
         let sought: HashSet<&str> = forms.iter().flatten().map(String::as_str).collect();
         let in_use = match self {
@@ -56,6 +56,10 @@ impl IdOf {
 
 fn keys_of(stored: &Stored) -> Result<Vec<String>> {
     Ok(secret_in(KEY_VARIABLE).into_iter().chain(stored.masking_keys()?).collect())
+}
+
+fn signers(keys: &[String]) -> Vec<hmac::Key> {
+    keys.iter().map(|key| hmac::Key::new(hmac::HMAC_SHA256, key.as_bytes())).collect()
 }
 
 fn hex(bytes: &[u8]) -> String {
@@ -95,6 +99,14 @@ impl Workbench {
             self.store.write(|transaction| self.hide_ids(transaction, IdOf::Trace, [&mut trace_id]))?;
         }
         Ok(trace_id)
+    }
+
+    /// Every id that a trace may be stored under: machines that had not synced yet had their own keys.
+    pub fn trace_id_forms(&self, trace_id: &str) -> Result<Vec<String>> {
+        if !self.config.masking.is_personal_trace_id(trace_id) {
+            return Ok(vec![trace_id.into()]);
+        }
+        Ok(IdOf::Trace.forms(trace_id, &signers(&keys_of(&self.store.snapshot()?.stored())?)))
     }
 
     /// What to look a trace up by, given its id as production knows it.

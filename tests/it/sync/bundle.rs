@@ -2,10 +2,10 @@ use std::fs;
 
 use serde_json::json;
 
-use super::everything;
+use super::{column, everything};
 use crate::support::{
     Project, assert_has,
-    results::{cases, flipping, run},
+    results::{cases, flipping, run, with},
 };
 
 /// The CI machine, and a colleague who has been sent its file.
@@ -49,4 +49,26 @@ fn a_bundle_that_was_cut_short_says_so() {
     let (ci, colleague) = sent();
     colleague.write("run.flipside", &fs::read(ci.path("run.flipside")).unwrap()[..4000]);
     assert!(colleague.error(&["gate", "run.flipside"]).contains("run.flipside: it is damaged or incomplete"));
+}
+
+#[test]
+fn a_bundle_carries_the_golden_sets_of_both_runs_and_leaves_the_readers_latest_alone() {
+    let (ci, colleague) = (Project::new(), Project::new());
+    let import_cases = |project: &Project, expected: &str| {
+        project
+            .write_jsonl("cases.jsonl", [json!({ "case_id": "c000", "input": "hi", "expected": expected })]);
+        project.json(&["import", "cases.jsonl", "--kind", "cases", "--app", "qa"])["dataset_version"].clone()
+    };
+    for (id, day, expected) in [("main-1", 1, "first"), ("pr-2", 2, "second")] {
+        let version = import_cases(&ci, expected);
+        ci.import(with(run(id, day, cases("P")), json!({ "dataset_version": version })));
+    }
+    import_cases(&ci, "later");
+    ci.text(&["export", "pr-2", "--baseline", "main-1", "--to", "run.flipside"]);
+    import_cases(&colleague, "own");
+    colleague.text(&["import", ci.path("run.flipside").to_str().unwrap()]);
+    let of_runs = "SELECT run_id || ' ' || expected FROM runs JOIN golden_cases USING (dataset_version)";
+    assert_eq!(column(&colleague, of_runs), ["main-1 first", "pr-2 second"]);
+    assert_eq!(column(&colleague, "SELECT expected FROM golden_cases WHERE latest"), ["own"]);
+    assert_eq!(column(&colleague, "SELECT expected FROM golden_cases"), ["first", "own", "second"]);
 }

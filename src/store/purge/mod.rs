@@ -123,7 +123,6 @@ impl Transaction {
         if segment.contents.keys().all(|id| ids.contains(id)) {
             return Ok(());
         }
-        parquet_read::verify_all(segment)?;
         let kept: Vec<_> = runs::runs_in(segment)?.filter(|run| !ids.contains(&run.meta().run_id)).collect();
         let kept = kept.into_par_iter().map(RunReader::open).collect::<Result<Vec<_>>>()?;
         self.copy_redacted(&kept, redaction, progress)
@@ -133,7 +132,6 @@ impl Transaction {
         if !stays.contains(&true) {
             return Ok(());
         }
-        parquet_read::verify_all(segment)?;
         let mut writer = self.begin_segment(&segment.app, table.name, Sharing::None)?;
         let (mut stays, mut contents) = (stays.iter().map(|&stays| Some(stays)), None::<Contents>);
         parquet_read::scan(segment, table.name, Columns::All, Rows::All, |batch| {

@@ -8,7 +8,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use atomic_write_file::AtomicWriteFile;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -19,6 +18,7 @@ use crate::{
     store::{
         Store,
         commit::{read_sealed, seal},
+        disk::WholeFile,
         folder,
     },
 };
@@ -115,8 +115,8 @@ impl Ledger {
 
     pub fn save(&self) -> Result<()> {
         let (path, bytes) = (self.folder.join("ledger.json"), seal(self)?);
-        let write = |mut file: AtomicWriteFile| file.write_all(&bytes).and_then(|()| file.commit());
-        AtomicWriteFile::open(&path).and_then(write).or_cannot("write", &path)
+        let write = |mut file: WholeFile| file.write_all(&bytes).and_then(|()| file.commit());
+        WholeFile::open(&path).and_then(write).or_cannot("write", &path)
     }
 
     fn receipts_folder(&self) -> PathBuf {

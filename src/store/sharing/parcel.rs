@@ -21,6 +21,7 @@ use crate::{
     store::{
         RunReader, Segment, Shelf, Snapshot, StoredRun, Transaction,
         commit::{Commit, seal, unseal},
+        disk,
         folder::{FORMAT_VERSION, Folder},
         parquet_read,
         purge::Search,
@@ -128,7 +129,7 @@ fn broken(detail: impl std::fmt::Display) -> Error {
 
 impl Parcel {
     fn empty(within: &Path) -> Result<Self> {
-        let temp = crate::store::disk::private_folder(within)?;
+        let temp = disk::private_folder(within)?;
         let folder = Folder::scratch(temp.path().into());
         folder.lock_for_writing()?;
         Ok(Self { shelf: Shelf::new(folder), honours: Vec::new(), _folder: temp })
@@ -147,8 +148,6 @@ impl Parcel {
         golden: Option<&Snapshot>,
         progress: &Progress,
     ) -> Result<Self> {
-        let segments = runs.iter().map(StoredRun::segment).unique_by(|segment| &segment.id);
-        segments.into_iter().try_for_each(parquet_read::verify_all)?;
         let readers: Vec<_> = runs.into_iter().map(RunReader::open).try_collect()?;
         Self::filled(within, |transaction| {
             for meta in readers.iter().map(|reader| reader.run.meta()) {

@@ -95,8 +95,6 @@ struct Round<'a> {
 
 impl Workbench {
     pub fn sync(&self, remote: &Remote, options: &Options, progress: &Progress) -> Result<Synced> {
-        // Rows behind a damaged record would look missing, and a purge would not reach them.
-        self.damage().into_iter().next().map_or(Ok(()), Err)?;
         let (turn, mut synced) = (self.store.lock_for_sync()?, Synced::default());
         for _ in 0..MOST_ROUNDS {
             synced.unreadable.clear();

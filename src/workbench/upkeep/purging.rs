@@ -33,8 +33,6 @@ impl Workbench {
     pub fn plan_purge(&self, request: &Purge, progress: &Progress) -> Result<PurgePlan> {
         check_scope(request)?;
         let snapshot = self.store.snapshot()?;
-        // What a damaged record hides would stay on disk.
-        snapshot.damage().first().map_or(Ok(()), |damage| Err(damage.clone()))?;
         let mut purge = Purge { trace_ids: Vec::new(), ..request.clone() };
         // Naming a run that was purged already finishes a purge that was killed.
         let earlier = snapshot.purges()?;

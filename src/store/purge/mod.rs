@@ -12,7 +12,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub use crate::model::{hash_of_id, is_stand_in, stand_in};
 use arrow::{array::BooleanArray, compute::filter_record_batch};
 pub use purged::{Named, Purged, stand_ins_of};
 use rayon::prelude::*;

@@ -3,10 +3,9 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{hash_of_id, stand_in};
 use crate::{
     Result,
-    model::{GoldenCase, Payload, RunMeta, Time},
+    model::{GoldenCase, Payload, RunMeta, Time, hash_of_id, stand_in},
     store::{Snapshot, tables::Purge},
 };
 

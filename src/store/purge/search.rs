@@ -9,11 +9,10 @@ use super::{
     Purged, Removal,
     purged::{Named, wording},
     rows::staying_rows,
-    stand_in,
 };
 use crate::{
     Progress, Result,
-    model::case_target,
+    model::{case_target, stand_in},
     store::{
         Scope, Segment, Snapshot,
         runs::{self, RUNS, Redaction},

@@ -11,11 +11,13 @@ use super::{NewRun, RESULTS, RunReader, content_digest, runs_in};
 use crate::{
     Progress, Result,
     analysis::cases::ScoredRun,
-    model::{Attempt, AttemptText, Payload, Provenance, Run, Score, ScoreText, TextSource},
+    model::{
+        Attempt, AttemptText, Payload, Provenance, Run, Score, ScoreText, TextSource, is_stand_in, stand_in,
+    },
     store::{
         Segment, Transaction,
         parquet_read::{self, Columns, Rows},
-        purge::{Named, is_stand_in, stand_in, text_column},
+        purge::{Named, text_column},
         schema::cannot_convert,
     },
 };

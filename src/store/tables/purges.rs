@@ -18,7 +18,7 @@ pub struct Purge {
     pub only_app: Option<String>,
     pub run_ids: Vec<String>,
     /// Traces, and results as `RUN:CASE`. An id may itself be personal, so each is stored as its
-    /// [stand-in](crate::store::purge::stand_in). Format 1 stored the ids.
+    /// [stand-in](crate::model::stand_in). Format 1 stored the ids.
     pub trace_ids: Vec<String>,
     /// The golden cases that were made from those.
     pub cases: Vec<PurgedCase>,
@@ -46,10 +46,6 @@ impl Purge {
 
     pub fn names_traces(&self) -> bool {
         !self.trace_ids.is_empty() || !self.cases.is_empty()
-    }
-
-    pub fn removes(&self, run: &crate::model::RunMeta) -> bool {
-        self.run_ids.contains(&run.run_id)
     }
 
     pub fn add_case(&mut self, app: &str, case_id: String) {

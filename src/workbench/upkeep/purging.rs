@@ -7,10 +7,10 @@ use itertools::Itertools;
 use crate::{
     Error, Progress, Result,
     error::OrCannot,
-    model::Time,
+    model::{Time, stand_in},
     store::{
         Record, Removal, Snapshot,
-        purge::{Purged, Search, stand_in},
+        purge::{Purged, Search},
         sharing::SyncLock,
         tables::Purge,
     },
@@ -42,13 +42,21 @@ impl Workbench {
             purge.at = purge.at.max(self.time_of_run(&snapshot, id, request.only_app.as_deref())?);
         }
         for id in &request.trace_ids {
-            purge.trace_ids.push(stand_in(id));
+            purge.trace_ids.extend([stand_in(id), stand_in(&self.stored_trace_id(id)?)]);
         }
         take_over_from_format_1(&mut purge, &earlier);
         purge.trace_ids = purge.trace_ids.into_iter().unique().collect();
         self.add_cases_of_files(&mut purge);
         let mut plan = self.reach(&snapshot, vec![purge], progress)?;
         self.reach_golden_files(&mut plan, self.config.apps.keys().cloned().collect());
+        if plan.removal.is_empty()
+            && request.trace_ids.iter().any(|id| self.config.masking.is_personal_trace_id(id))
+        {
+            return Err(Error::not_found(
+                "that trace is not here, and its id is stored under a key that may not be here either",
+            )
+            .hint("Sync first, and then purge it."));
+        }
         Ok(plan)
     }
 

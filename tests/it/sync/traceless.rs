@@ -132,3 +132,19 @@ print(json.dumps({"output": "late " + text}))
     assert_has(&project.json(&["purge", "--trace", "hush-trace", "--yes"]), json!({ "texts": 3 }));
     assert!(!decoded(project.files("")).contains("hush"));
 }
+
+#[test]
+fn a_trace_whose_id_is_an_address_is_purged_by_that_address() {
+    let (team, project) = (Team::new(), Project::new());
+    let trace = json!({ "trace_id": "ada@example.com", "app": "qa", "input": "hush", "output": "hush" });
+    project.write_jsonl("rows.jsonl", [trace]);
+    project.text(&["import", "rows.jsonl", "--kind", "traces"]);
+    team.sync(&project);
+    let purge = ["purge", "--trace", "ada@example.com", "--yes"];
+    let job = Project::new();
+    assert!(job.error(&purge).contains("Sync first"));
+    team.sync(&job);
+    assert_has(&job.json(&purge), json!({ "rows": { "traces": 1 } }));
+    team.sync_in_turn([&job, &project]);
+    assert!(!decoded(project.files(".flipside")).contains("hush"));
+}

@@ -42,7 +42,7 @@ impl Workbench {
             purge.at = purge.at.max(self.time_of_run(&snapshot, id, request.only_app.as_deref())?);
         }
         for id in &request.trace_ids {
-            purge.trace_ids.extend([stand_in(id), stand_in(&self.stored_trace_id(id)?)]);
+            purge.trace_ids.extend(self.trace_id_forms(id)?.iter().map(|form| stand_in(form)));
         }
         take_over_from_format_1(&mut purge, &earlier);
         purge.trace_ids = purge.trace_ids.into_iter().unique().collect();

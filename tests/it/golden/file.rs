@@ -101,6 +101,15 @@ fn a_branchs_set_is_kept_and_never_becomes_the_latest() {
 }
 
 #[test]
+fn a_run_keeps_the_version_that_it_names() {
+    let project = with_cases(&["a", "b"]);
+    assert_has(&project.json(&["run"]), json!({ "cases": 2, "pass_rate": 1 }));
+    let named = project.json(&["sql", "SELECT dataset_version FROM runs"])[0]["dataset_version"].take();
+    write_cases(&project, &["c"]);
+    assert_eq!(listed(&project, &["--dataset-version", named.as_str().unwrap()]), ["a", "b"]);
+}
+
+#[test]
 fn cases_that_only_the_workspace_has_are_pointed_out_until_they_are_merged() {
     let project = Project::new();
     import_cases(&project, [json!({ "case_id": "a", "input": "a?", "expected": "yes" })]);

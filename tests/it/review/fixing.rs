@@ -70,11 +70,12 @@ fn only_trusted_overrides_change_the_expected_value() {
 }
 
 #[test]
-fn a_stated_answer_is_never_masked() {
+fn a_stated_answer_is_masked_only_where_its_trace_was() {
     let project = Project::new();
-    import(&project, "traces", [json!({ "trace_id": "t", "input": "Your number?", "output": "555." })]);
-    project.json(&["fix", "t", "--expected", "1-800-555-0199"]);
-    assert_has(&cases(&project), json!([{ "expected": "1-800-555-0199" }]));
+    let trace = json!({ "trace_id": "t", "input": "I am kim@example.com. Your number?", "output": "555." });
+    import(&project, "traces", [trace]);
+    project.json(&["fix", "t", "--expected", "1-800-555-0199, kim@example.com"]);
+    assert_has(&cases(&project), json!([{ "expected": "1-800-555-0199, [EMAIL_1]" }]));
 }
 
 #[test]

@@ -65,9 +65,12 @@ pub struct Fix {
 impl Workbench {
     /// The cases that [`Workbench::fix`] would add or change.
     pub fn plan_fix(&self, app: &str, request: &FixRequest) -> Result<Fix> {
-        if request.expected.is_some() && request.target_ids.len() != 1 {
-            return Err(Error::new("an expected value belongs to one target").hint("Name exactly one."));
-        }
+        let expected = match (&request.expected, &request.target_ids[..]) {
+            (None, _) => None,
+            (Some(stated), [only]) => Some(self.right_answer(app, only, stated)?),
+            _ => return Err(Error::new("an expected value belongs to one target").hint("Name exactly one.")),
+        };
+        let request = &FixRequest { expected, ..request.clone() };
         let (labels, overrides) = (self.labels(Some(app))?, self.overrides(app)?);
         let set = self.latest_golden_set(app)?.unwrap_or_default();
         let mut target_ids = request.target_ids.iter().map(String::as_str).unique().collect_vec();

@@ -60,8 +60,15 @@ pub struct GoldenHealth {
 }
 
 impl Survey {
-    pub fn new(set: GoldenSet, runs: Vec<Arc<ScoredRun>>, app_checks: &[Check], as_of: Time) -> Self {
-        Self { standings: standings(&set.cases, &runs, app_checks), set, runs, as_of }
+    /// `qualified` says which of `runs` could be baselines.
+    pub fn new(
+        set: GoldenSet,
+        runs: Vec<Arc<ScoredRun>>,
+        qualified: &[bool],
+        app_checks: &[Check],
+        as_of: Time,
+    ) -> Self {
+        Self { standings: standings(&set.cases, &runs, qualified, app_checks), set, runs, as_of }
     }
 
     /// The cases that are in every one of `groups`.

@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use crate::{
     analysis::{
         cases::{Case, ScoredRun, Tally},
-        history::same_version,
+        history::{Mark, Sighting, is_flaky},
     },
     import::fingerprint,
     model::{Check, GoldenCase, Name, NameMap, Outcome, Time},
@@ -20,7 +20,7 @@ use crate::{
 pub struct Standing {
     /// One for each run, oldest first. `None` where the run lacked the case, or had an older form of it.
     pub marks: Vec<Option<Tally>>,
-    /// Its attempts disagreed in some run, or its verdict moved while the app stayed the same.
+    /// As [`is_flaky`] has it.
     pub flaky: bool,
     /// Those that it was last scored on, else those of its checks; each with the newest run's verdict.
     pub criteria: Vec<(Name, Option<bool>)>,
@@ -50,8 +50,13 @@ impl Standing {
     }
 }
 
-/// One for each of `cases`. `runs` are oldest first.
-pub fn standings(cases: &[GoldenCase], runs: &[Arc<ScoredRun>], app_checks: &[Check]) -> Vec<Standing> {
+/// One for each of `cases`. `runs` are oldest first, and `qualified` says which could be baselines.
+pub fn standings(
+    cases: &[GoldenCase],
+    runs: &[Arc<ScoredRun>],
+    qualified: &[bool],
+    app_checks: &[Check],
+) -> Vec<Standing> {
     let hashes: Vec<_> = cases
         .par_iter()
         .map(|case| [&case.input, &case.expected].map(|value| fingerprint(value.as_ref())))
@@ -59,10 +64,10 @@ pub fn standings(cases: &[GoldenCase], runs: &[Arc<ScoredRun>], app_checks: &[Ch
     let results: Vec<_> = runs.par_iter().map(|run| results_in(run, cases, &hashes)).collect();
     let standing = |(index, (case, duplicate_of)): (usize, (&GoldenCase, _))| {
         let results = results.iter().map(|of_run| of_run[index]).collect_vec();
-        let seen =
-            || runs.iter().zip(&results).filter_map(|(run, result)| Some((run.meta(), (*result)?.tally)));
-        let mut decided = seen().filter(|(_, tally)| tally.outcome().is_decided()).tuple_windows();
-        let flipped = decided.any(|(a, b)| a.1.passed() != b.1.passed() && same_version(a.0, b.0));
+        let sightings =
+            itertools::izip!(runs, qualified, &results).filter_map(|(run, &qualifies, result)| {
+                Some(Sighting { run: run.meta(), qualifies, mark: Mark::of(run, (*result)?) })
+            });
         let names = match results.iter().flatten().rfind(|result| !result.criteria.is_empty()) {
             Some(scored) => scored.criteria.iter().map(|&(name, _)| name).collect_vec(),
             None => case.criteria(app_checks).into_iter().map(|(name, _)| name).unique().collect(),
@@ -73,7 +78,7 @@ pub fn standings(cases: &[GoldenCase], runs: &[Arc<ScoredRun>], app_checks: &[Ch
         };
         Standing {
             marks: results.iter().map(|result| result.map(|result| result.tally)).collect(),
-            flaky: flipped || seen().any(|(_, tally)| tally.is_flaky()),
+            flaky: is_flaky(sightings),
             criteria: names.into_iter().map(|name| (name, verdict(name))).collect(),
             duplicate_of,
             first_seen: None,

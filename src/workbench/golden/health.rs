@@ -11,7 +11,7 @@ use crate::{
         online::days::Facet,
     },
     model::Time,
-    workbench::Workbench,
+    workbench::{Workbench, baseline::Baselines},
 };
 
 /// The drops, in points, that health says the needed number of cases for.
@@ -36,9 +36,11 @@ impl Workbench {
             .filter_ok(|run| run.meta().is_whole() && !run.is_scratch())
             .take(HISTORY_RUNS)
             .try_collect()?;
+        let baselines = Baselines::new(self, &snapshot, &[]);
+        let qualified = runs.iter().rev().map(|run| baselines.qualifies(run)).collect_vec();
         let load_runs = || runs.par_iter().rev().map(|run| self.loaded.load(run)).collect::<Result<_>>();
         let (set, runs) = rayon::join(|| self.golden_set(app, version), load_runs);
-        let mut survey = Survey::new(set?, runs?, &self.config.app(app).checks, as_of);
+        let mut survey = Survey::new(set?, runs?, &qualified, &self.config.app(app).checks, as_of);
         if survey.set.cases.iter().any(|case| case.added_at.is_none()) {
             let (ages, now) = (snapshot.golden_ages(app)?, Time::now());
             for (case, standing) in survey.set.cases.iter().zip(&mut survey.standings) {

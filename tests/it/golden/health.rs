@@ -78,6 +78,17 @@ fn health_is_mains_unless_a_branch_is_asked_for() {
 }
 
 #[test]
+fn across_commits_flaky_takes_a_flip_and_a_flip_back() {
+    let project = Project::new();
+    import_cases(&project, (0..3).map(|n| case(n, json!({}))));
+    for (day, letters) in [(1, "PPP"), (2, "FFP"), (3, "PFP")] {
+        let rows = results::with(results::cases(letters), json!({ "commit": format!("4f2a91{day}") }));
+        project.import(results::run(&format!("run-{day}"), day, rows));
+    }
+    assert_eq!(listed(&project, &["--only", "flaky"]), ["c000"]);
+}
+
+#[test]
 fn flaky_means_mixed_attempts_or_a_flip_with_no_change() {
     let project = Project::new();
     import_cases(&project, (0..4).map(|n| case(n, json!({}))));

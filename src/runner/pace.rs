@@ -34,6 +34,8 @@ struct State {
     gap: Duration,
     /// The first refusal since a call last went through.
     refused_since: Option<Instant>,
+    /// A slower refusal only shows that this machine or the service was busy.
+    quickest_refusal: Duration,
     refill: Refill,
 }
 
@@ -46,6 +48,7 @@ impl Pace {
                 next_turn: Instant::now(),
                 gap: Duration::ZERO,
                 refused_since: None,
+                quickest_refusal: LONGEST_GAP,
                 refill: Refill::default(),
             }),
         }
@@ -91,7 +94,8 @@ impl Pace {
         }
         state.refill.refuse(asked);
         state.next_turn = state.next_turn.max(now + wait);
-        state.gap = (round_trip * 2).clamp(SHORTEST_GAP, LONGEST_GAP);
+        state.quickest_refusal = state.quickest_refusal.min(round_trip);
+        state.gap = (state.quickest_refusal * 2).clamp(SHORTEST_GAP, LONGEST_GAP);
         true
     }
 }

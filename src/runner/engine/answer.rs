@@ -1,13 +1,13 @@
 //! Gets an attempt's answer: one that was paid for already, or a new one from the app.
 
-use std::{os::unix::fs::PermissionsExt, path::Path, time::Instant};
+use std::{path::Path, time::Instant};
 
 use tempfile::TempDir;
 
 use super::{Answers, Engine, response_in};
 use crate::{
     Error, Result,
-    error::{ErrorKind, OrCannot},
+    error::ErrorKind,
     model::{GoldenCase, Payload},
     net,
     runner::{
@@ -19,7 +19,7 @@ use crate::{
         scoring::calls_out,
         within,
     },
-    store::CacheEntry,
+    store::{CacheEntry, disk::private_folder},
 };
 
 #[derive(Default)]
@@ -118,7 +118,7 @@ impl Engine {
     }
 
     async fn try_once(&self, rig: &dyn AnyRig, request: Request<'_>) -> Result<Answer> {
-        let sandbox = self.is_agent.then(new_sandbox).transpose()?;
+        let sandbox = self.is_agent.then(|| private_folder(&std::env::temp_dir())).transpose()?;
         let request = Request { sandbox: sandbox.as_ref().map(TempDir::path), ..request };
         if let (Some(reset), Some(sandbox)) = (&self.reset, request.sandbox) {
             self.run_reset(reset, request, sandbox).await?;
@@ -163,10 +163,4 @@ impl Engine {
         }
         response
     }
-}
-
-fn new_sandbox() -> Result<TempDir> {
-    let private = std::fs::Permissions::from_mode(0o700);
-    let made = tempfile::Builder::new().prefix("flipside-sandbox-").permissions(private).tempdir();
-    made.or_cannot("write to", &std::env::temp_dir())
 }

@@ -125,8 +125,12 @@ impl Workbench {
         let [baseline, run] = runs;
         let alone = self.compare_with(baseline.clone(), None)?.gate;
         let gate = self.compare_with(run.clone(), Some(baseline.clone()))?.gate;
-        let trial = harness::trial(seeded, [baseline.meta(), run.meta()], &gate, alone.hard_check_failures);
-        self.store.write(|transaction| transaction.append(std::slice::from_ref(&trial)))?;
+        let mut trial =
+            harness::trial(seeded, [baseline.meta(), run.meta()], &gate, alone.hard_check_failures);
+        self.store.write(|transaction| {
+            trial.recorded_at = transaction.next_time::<Trial>(&trial.app, "recorded_at")?;
+            transaction.append(std::slice::from_ref(&trial))
+        })?;
         Ok(trial)
     }
 }

@@ -1,6 +1,6 @@
 //! Reruns by the tool that made an imported run: its command writes a result file, which is imported.
 
-use std::sync::Arc;
+use std::{fs::Permissions, os::unix::fs::PermissionsExt, sync::Arc};
 
 use itertools::Itertools;
 use tempfile::TempDir;
@@ -111,7 +111,10 @@ impl Workbench {
     }
 
     pub(super) fn run_tool(&self, plan: ToolPlan, progress: &Progress) -> Result<Ran> {
-        let folder = TempDir::with_prefix("flipside-").or_cannot("write to", &std::env::temp_dir())?;
+        // Not a folder that the next process clears away, since it may be kept for an import.
+        let mut private = tempfile::Builder::new();
+        private.prefix("rerun-").permissions(Permissions::from_mode(0o700));
+        let folder = private.tempdir().or_cannot("write to", &std::env::temp_dir())?;
         let words = plan.words.iter().map(|word| word.replace(FOLDER, &folder.path().to_string_lossy()));
         let program = Program::new(&Argv(words.collect()), self.config.project());
         program.check_exists()?;

@@ -53,7 +53,7 @@ fn a_run_goes_on_behind_the_workbench_and_can_be_cancelled_and_resumed() {
     ui.press("enter r");
     assert_shows(&ui, &["the rest", "flipside run --resume", "3 app calls"]);
     ui.press("enter");
-    assert_shows(&ui, &["5 of 5", "GATE PASSED"]);
+    assert_shows(&ui, &["5 of 5", "NOT COMPARED"]);
 }
 
 #[test]

@@ -91,3 +91,41 @@ fn the_judges_and_their_calibrations_are_in_it() {
         assert!(crate::support::parquet_rows(project.files(&format!("lake/{table}"))).contains("tone"));
     }
 }
+
+/// DuckDB runs the query that `make spark` runs on Spark.
+#[test]
+fn the_documented_query_finds_the_flips_though_criteria_differ() {
+    let project = Project::new();
+    let mut random = fastrand::Rng::with_seed(7);
+    for run in ["old", "new"] {
+        let mut rows = Vec::new();
+        for case in 0..300 {
+            for repeat in 0..random.usize(1..4) {
+                let mut scores = Vec::new();
+                for criterion in ["facts", "tone"] {
+                    let verdict =
+                        ["PASS", "PASS", "PASS", "PASS", "PASS", "FAIL", "ERROR"].get(random.usize(0..9));
+                    scores
+                        .extend(verdict.map(|verdict| json!({ "criterion": criterion, "verdict": verdict })));
+                }
+                let error = (random.usize(0..12) == 0).then_some("timed out");
+                rows.push(json!({ "run_id": run, "case_id": case, "repeat": repeat, "scores": scores, "error": error }));
+            }
+        }
+        project.import(rows);
+    }
+    let query = include_str!("../../../queries/spark/flips.sql")
+        .replace(":baseline", "'old'")
+        .replace(":run", "'new'");
+    let flips = |args: &[&str]| -> BTreeMap<String, String> {
+        let rows = project.json(args);
+        rows.as_array()
+            .unwrap()
+            .iter()
+            .map(|row| (row["case_id"].to_string(), row["flip"].to_string()))
+            .collect()
+    };
+    let own = flips(&["flips", "new", "--baseline", "old"]);
+    assert!(own.len() > 50);
+    assert_eq!(flips(&["sql", query.split_once('\n').unwrap().1]), own);
+}

@@ -101,7 +101,20 @@ fn the_texts_3_1_and_3_10_are_not_one_value() {
     let row = |expected: serde_json::Value| {
         lines([json!({ "id": "a", "input": "Which Python?", "expected": expected, "verdict": "PASS" })])
     };
+    assert_has(&changes(row(json!("3.1")), row(json!("3.10"))), json!({ "changed": 1 }));
     assert_has(&changes(row(json!("3.10")), row(json!("3.10"))), json!({ "paired": 1 }));
     // A number has no spelling, as when a sheet is compared with JSON.
     assert_has(&changes(row(json!(3.1)), row(json!("3.10"))), json!({ "paired": 1 }));
+}
+
+#[test]
+fn a_stored_run_remembers_how_its_numbers_were_spelled() {
+    let project = Project::new();
+    for (run, version) in [("old", "3.1"), ("new", "3.10")] {
+        let case =
+            |id, expected| json!({ "run_id": run, "case_id": id, "expected": expected, "verdict": "PASS" });
+        project.import([case("a", version), case("b", "19.90")]);
+    }
+    let gate = project.json(&["gate", "new", "--baseline", "old"]);
+    assert_has(&gate["vs_baseline"], json!({ "paired": 1, "changed": 1 }));
 }

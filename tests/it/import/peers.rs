@@ -351,3 +351,24 @@ fn each_task_of_an_lm_eval_folder_is_an_app() {
     let apps = project.json(&["sql", "SELECT app, count(*) AS runs FROM runs GROUP BY app ORDER BY app"]);
     assert_eq!(apps, json!([{ "app": "hard_sums", "runs": 1 }, { "app": "sums", "runs": 2 }]));
 }
+
+#[test]
+fn a_rerun_gives_inspect_its_own_ids() {
+    let project = Project::new();
+    project.write(
+        "flipside.toml",
+        "[apps.refunds]\nrerun = ['sh', 'tool.sh', '{folder}', '--sample-id={cases}']",
+    );
+    project.write("tool.sh", "echo $2 > asked; cp again.json $1");
+    project.write(
+        "log.json",
+        inspect_json(&[sample(1, "one", "C"), sample(2, "two", "I"), sample(3, "three", "C")]),
+    );
+    project.write("again.json", inspect_json(&[sample(2, "two", "C")]));
+    project.json(&["import", "log.json"]);
+    assert_has(
+        &project.json(&["rerun", "latest", "--only", "failed"]),
+        json!({ "vs_baseline": { "fixed": 1 } }),
+    );
+    assert_eq!(std::fs::read_to_string(project.path("asked")).unwrap(), "--sample-id=2\n");
+}

@@ -31,5 +31,6 @@ SELECT
     label,
     metadata,
     hex(nullif(input_hash, 0)) AS input_hash,
-    hex(nullif(expected_hash, 0)) AS expected_hash
+    hex(nullif(expected_hash, 0)) AS expected_hash,
+    hex(nullif(spelling_hash, 0)) AS spelling_hash
 FROM stored_results

@@ -37,7 +37,6 @@ impl Command {
         let saved = context.workbench.saved_queries().into_iter().find(|saved| saved.name == query);
         let sql = saved.map_or(query, |saved| saved.sql);
         context.browse(&files, reading)?;
-        context.workbench.damage().iter().for_each(|damage| print::note(&damage.to_string()));
         if context.is_exporting() {
             return context.export(|to, progress| {
                 if let (Some(Format::Parquet), Some(path)) = (to.format(), to.path()) {

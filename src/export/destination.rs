@@ -6,7 +6,6 @@ use std::{
 };
 
 use arrow::array::RecordBatch;
-use atomic_write_file::AtomicWriteFile;
 use itertools::Itertools;
 
 use super::{Content, Tab, delimited, html, json, junit, markdown, parquet, sheets::Spreadsheet, xlsx};
@@ -15,6 +14,7 @@ use crate::{
     config::Config,
     error::OrCannot,
     present::text::{one_line, plural},
+    store::disk::WholeFile,
     workbench::bundle,
 };
 
@@ -146,9 +146,9 @@ impl Destination {
         &self,
         path: &Path,
         progress: &Progress,
-        fill: impl FnOnce(&mut AtomicWriteFile) -> Result<String>,
+        fill: impl FnOnce(&mut WholeFile) -> Result<String>,
     ) -> Result<String> {
-        let mut file = AtomicWriteFile::open(path).or_cannot("write", path)?;
+        let mut file = WholeFile::open(path).or_cannot("write", path)?;
         let what = fill(&mut file)?;
         progress.check()?;
         file.commit().or_cannot("write", path)?;
@@ -214,6 +214,6 @@ fn writable(path: &Path) -> Result<PathBuf> {
             return Err(Error::io("write", &path, &io::ErrorKind::PermissionDenied.into()));
         }
     }
-    AtomicWriteFile::open(&path).and_then(AtomicWriteFile::discard).or_cannot("write", &path)?;
+    WholeFile::open(&path).map(drop).or_cannot("write", &path)?;
     Ok(path)
 }

@@ -26,11 +26,6 @@ pub fn write(
     to: &Destination,
     progress: &Progress,
 ) -> Result<String> {
-    comparison
-        .baseline
-        .iter()
-        .chain([&comparison.candidate])
-        .try_for_each(|run| workbench.verify(run.id()))?;
     let (subject, cases) = (&comparison.candidate.meta().app, comparison.candidate.cases.len());
     let read = |each: &mut dyn FnMut(Table) -> _| all_cases(workbench, comparison, each);
     match to.format() {

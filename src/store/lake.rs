@@ -17,7 +17,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::{
-    Scope, Snapshot, parquet_read,
+    Scope, Snapshot, disk,
     parquet_write::{Sharing, TableWriter},
     sql::{library, stream},
 };
@@ -48,11 +48,6 @@ impl Snapshot {
         calibrations: &str,
         progress: &Progress,
     ) -> Result<Vec<LakeTable>> {
-        if let Some(damage) = self.damage().first() {
-            return Err(damage.clone().hint("The snapshot would lack rows. Run `flipside doctor` first."));
-        }
-        let mut segments = self.all_segments().filter(|segment| app.is_none_or(|app| segment.app == app));
-        segments.try_for_each(|segment| parquet_read::verify_all(segment))?;
         let draft = draft_beside(folder)?;
         let mut tables = Vec::new();
         for view in library::views() {
@@ -156,7 +151,7 @@ impl Files {
     fn close_all_but(&mut self, kept: usize) -> Result<()> {
         for (_, (path, writer)) in self.open.drain(..self.open.len().saturating_sub(kept)) {
             writer.finish(self.written.table)?;
-            File::open(&path).and_then(|file| file.sync_all()).or_cannot("write", &path)?;
+            File::open(&path).and_then(|file| disk::flush(&file)).or_cannot("write", &path)?;
         }
         Ok(())
     }

@@ -15,7 +15,10 @@ use crate::{
     Error, Progress, Result,
     error::OrCannot,
     model::{Cell, Table},
-    store::sql::{cells, library},
+    store::{
+        disk::WholeFile,
+        sql::{cells, library},
+    },
 };
 
 const HISTORY_LENGTH: usize = 200;
@@ -117,7 +120,7 @@ impl Workbench {
         }
         let path = self.own_queries().join(format!("{name}.sql"));
         fs::create_dir_all(self.own_queries()).or_cannot("create", &self.own_queries())?;
-        let mut file = atomic_write_file::AtomicWriteFile::open(&path).or_cannot("write", &path)?;
+        let mut file = WholeFile::open(&path).or_cannot("write", &path)?;
         file.write_all(sql.as_bytes()).and_then(|()| file.commit()).or_cannot("write", &path)?;
         Ok(path)
     }

@@ -68,7 +68,7 @@ impl Snapshot {
             let is_of_chosen_runs = table.sql.contains("getvariable('runs')");
             let times = || excerpt.runs.iter().map(|&(_, at)| at).filter(|_| is_of_chosen_runs);
             let scope = Scope { since: times().min(), until: times().max(), ..Scope::app(excerpt.app) };
-            setup += &relations::views(self, &scope, table.name);
+            setup += &relations::checked_views(self, &scope, table.name)?;
             setup += &format!("CREATE TABLE agent.{} AS\n{};\n", table.name, table.sql);
         }
         setup += library::internal("blind_end")?;

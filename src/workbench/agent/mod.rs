@@ -153,9 +153,6 @@ impl Agent {
     /// ids may contain the rest. An app with no golden set may be another's results under a new name.
     fn shown(&self, app: &str) -> Result<Shown> {
         let (workbench, snapshot) = (&self.workbench, self.workbench.store.snapshot()?);
-        if let Some(damage) = snapshot.damage().first() {
-            return Err(damage.clone().at("it is uncertain which cases are held out"));
-        }
         let set = workbench.latest_golden_set(app)?;
         for holder in if set.is_some() { vec![app.into()] } else { workbench.apps()? } {
             // A cases file's held-out cases may never have been stored.

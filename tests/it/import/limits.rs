@@ -59,7 +59,7 @@ fn refusal_under_a_cap(start: &str, filler: &str) -> String {
     let mut shell = Command::new("sh");
     shell.args([
         "-c",
-        "ulimit -d 3000000 && ulimit -t 60 && exec \"$0\" report bomb",
+        "ulimit -d 3000000 2>/dev/null; ulimit -t 60 && exec \"$0\" report bomb",
         env!("CARGO_BIN_EXE_flipside"),
     ]);
     let output = Output::from(shell.current_dir(project.path("")).output().unwrap());

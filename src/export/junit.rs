@@ -27,6 +27,7 @@ struct Suite {
 
 enum Finding {
     Passed,
+    Skipped(String),
     Failure(String, String),
     Error(String, String),
 }
@@ -43,6 +44,7 @@ impl Suite {
         };
         let inside = match finding {
             Finding::Passed => String::new(),
+            Finding::Skipped(message) => element("skipped", &message, ""),
             Finding::Failure(message, detail) => {
                 self.failures += 1;
                 element("failure", &message, &detail)
@@ -77,8 +79,14 @@ pub(super) fn write(out: Out, content: Content, progress: &Progress) -> Written 
         && let (true, Some(tone)) = (heading.is_heading, heading.tone)
     {
         let mut suite = Suite::new(&format!("{} verdict", content.subject))?;
-        let failure = Finding::Failure(heading.text.clone(), rest.iter().map(|line| &line.text).join("\n"));
-        suite.add("verdict", 0.0, if tone == Tone::Bad { failure } else { Finding::Passed })?;
+        let verdict = match tone {
+            Tone::Good => Finding::Passed,
+            Tone::Bad => {
+                Finding::Failure(heading.text.clone(), rest.iter().map(|line| &line.text).join("\n"))
+            }
+            Tone::Warning | Tone::Quiet => Finding::Skipped(heading.text.clone()),
+        };
+        suite.add("verdict", 0.0, verdict)?;
         suites.push(suite);
     }
     let mut suite = Suite::new(&content.subject)?;

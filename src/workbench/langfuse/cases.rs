@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     Error, Result,
-    langfuse::{DatasetItem, Langfuse},
+    langfuse::{Dataset, DatasetItem, Langfuse},
     model::{GoldenCase, Name, NameSet, Payload, Split},
     workbench::{Workbench, golden::change::GoldenChange},
 };
@@ -48,7 +48,7 @@ pub struct PushedCases {
 impl Workbench {
     /// With `prune`, the cases that the dataset lacks are retired.
     pub fn pull_dataset(&self, from: &Langfuse, name: &str, app: &str, prune: bool) -> Result<PulledCases> {
-        let items = from.dataset_items(&from.existing_dataset(name)?)?;
+        let items = self.items_to_pull(from, &from.existing_dataset(name)?)?;
         if items.is_empty() {
             return Err(Error::new(format!("the dataset `{name}` has no active items"))
                 .hint("Add some in Langfuse, or with `flipside langfuse push cases`. Nothing was changed."));
@@ -70,6 +70,15 @@ impl Workbench {
             let change = self.replace_cases(transaction, app, cases, &note)?.finish()?;
             Ok(PulledCases { change, only_here, purged })
         })
+    }
+
+    /// With each source trace under the id that Flipside stores for it.
+    pub(super) fn items_to_pull(&self, from: &Langfuse, dataset: &Dataset) -> Result<Vec<DatasetItem>> {
+        let mut items = from.dataset_items(dataset)?;
+        for item in &mut items {
+            item.source_trace_id = item.source_trace_id.take().map(|id| self.stored_id(id)).transpose()?;
+        }
+        Ok(items)
     }
 
     pub fn push_cases(&self, to: &Langfuse, name: &str, app: &str, how: Pushing) -> Result<PushedCases> {

@@ -65,7 +65,7 @@ impl Workbench {
             .retain(|one| wanted.names.is_empty() || wanted.names.iter().any(|name| is_named(one, name)));
         experiments.sort_by_cached_key(|one| (one.start_time, one.id.clone()));
         let mut pulled = PulledRuns::default();
-        let sources = from.dataset_items(&dataset)?;
+        let sources = self.items_to_pull(from, &dataset)?;
         let sources: HashMap<_, _> = sources.iter().map(|item| (item.id.as_str(), item)).collect();
         let source = |item: &ExperimentItem| sources.get(item.experiment_item_id.as_str()).copied();
         let golden = &self.latest_golden_set(wanted.app)?.unwrap_or_default();

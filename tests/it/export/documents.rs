@@ -57,11 +57,20 @@ fn a_page_marks_the_differences_and_needs_nothing_else() {
 
 #[test]
 fn junit_has_a_test_for_each_case_and_one_for_the_verdict() {
-    let project = pair(cases("PPPP"), cases("PFEU"));
+    let project = pair(cases("PPPPP"), cases("PFEUF"));
     let xml = exported(&project, &["export", "new"], "junit.xml");
-    assert!(xml.contains(r#"<testsuite name="qa" tests="4" failures="1" errors="2">"#), "{xml}");
+    assert!(xml.contains(r#"<testsuite name="qa" tests="5" failures="2" errors="2">"#), "{xml}");
     assert!(xml.contains(r#"<testsuite name="qa verdict" tests="1" failures="1" errors="0">"#), "{xml}");
-    assert_has(&project.json(&["report", "junit.xml"]), json!({ "cases": 5, "passed": 1 }));
+    assert_has(&project.json(&["report", "junit.xml"]), json!({ "cases": 6, "passed": 1 }));
+}
+
+#[test]
+fn a_run_that_was_not_compared_has_no_green_verdict() {
+    let project = pair(cases("PP"), cases("PP"));
+    let xml = exported(&project, &["export", "old"], "junit.xml");
+    assert!(xml.contains(r#"<skipped message="○ NOT COMPARED"#), "{xml}");
+    let page = exported(&project, &["export", "old"], "report.html");
+    assert!(page.contains(r#"<h1 class="warning">○ NOT COMPARED"#), "{page}");
 }
 
 #[test]

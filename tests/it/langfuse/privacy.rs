@@ -89,3 +89,20 @@ fn a_pull_never_brings_back_a_purged_run() {
     assert_has(&linked.json(&["pull", "experiments"]), json!({ "runs": [] }));
     assert_eq!(linked.project.json(&["runs"]), json!([]));
 }
+
+#[test]
+fn an_address_as_a_trace_id_is_not_stored_and_can_be_purged() {
+    let linked = Linked::new();
+    linked.server.state().add_dataset("shop");
+    for (id, trace) in [("a", ADDRESS), ("b", "t2")] {
+        linked
+            .server
+            .state()
+            .put_item(json!({ "id": id, "datasetName": "shop", "sourceTraceId": trace, "input": id }));
+    }
+    linked.json(&["pull", "dataset"]);
+    assert!(!stored(&linked).contains(ADDRESS));
+    let hidden = linked.project.workbench().stored_trace_id(ADDRESS).unwrap();
+    linked.project.text(&["purge", "--trace", &hidden, "--yes"]);
+    assert_says(&linked.idle(&["pull", "dataset"], 0), "Left out 1 purged item");
+}

@@ -88,10 +88,6 @@ impl PromptHistory {
         format!("v{}", highest.map_or(1, |highest| u64::from(highest) + 1))
     }
 
-    pub fn next_time(&self, now: Time) -> Time {
-        after(self.events.last().map(|last| last.at), now)
-    }
-
     fn target(&self, event: &PromptEvent) -> Option<&PromptVersion> {
         let named = self.versions.iter().find(|one| one.version == event.version && one.hash == event.hash);
         named.or_else(|| self.with_hash(&event.hash))

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{contents, run_ids};
 use crate::support::{
     Project, assert_has,
-    results::{cases, run},
+    results::{cases, run, with},
 };
 
 fn three_runs() -> Project {
@@ -135,6 +135,23 @@ fn a_gate_never_passes_for_want_of_a_commit_record() {
     }
     project.text(&["doctor"]);
     assert_has(&project.json(&["gate", "r3"]), failed);
+}
+
+#[test]
+fn a_lost_record_of_a_merge_loses_no_run() {
+    // The first record outlives the merge for the other app's sake, and names a segment that is gone.
+    let project = Project::new();
+    project.import(
+        [run("r1", 1, cases("PFP")), with(run("other", 1, cases("P")), json!({ "app": "b" }))].concat(),
+    );
+    (2..=8).for_each(|day| drop(project.import(run(&format!("r{day}"), day, cases("PFP")))));
+    let before = run_ids(&project);
+    assert_eq!(project.files(".flipside/commits").len(), 2);
+    fs::remove_file(record(&project, 1)).unwrap();
+    fs::remove_file(project.path(".flipside/checkpoint.log")).unwrap();
+    project.text(&["doctor"]);
+    assert_eq!(run_ids(&project), before);
+    assert_eq!(project.json(&["report", "r1"])["passed"], 2);
 }
 
 #[test]

@@ -86,10 +86,6 @@ impl StoredRun {
         &self.entries[self.index]
     }
 
-    pub(super) fn segment(&self) -> &Segment {
-        &self.segment
-    }
-
     /// Reads all of its files.
     pub fn verify(&self) -> crate::Result<()> {
         super::parquet_read::verify_all(&self.segment)

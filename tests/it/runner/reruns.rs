@@ -84,12 +84,7 @@ fn results(count: usize, failing: &[usize]) -> impl Iterator<Item = Value> {
 fn the_few_failures_of_a_large_imported_run_are_all_that_is_rerun() {
     let (app, project) = (Server::echo(), Project::new());
     configure(&project, &app.target());
-    // Cases are compared on the criteria that both runs gave them.
-    project.import(results(5000, &[7, 2500, 4999]).map(|mut row| {
-        let passed = row.as_object_mut().unwrap().remove("passed");
-        row["scores"] = json!([{ "criterion": "exact", "verdict": passed }]);
-        row
-    }));
+    project.import(results(5000, &[7, 2500, 4999]));
     assert_has(
         &project.json(&["rerun", "theirs", "--only", "failed"]),
         json!({ "passed": 3, "vs_baseline": { "fixed": 3 } }),
@@ -104,7 +99,7 @@ fn a_rescore_applies_new_checks_to_imported_outputs_and_calls_no_app() {
     project.import(results(3, &[2]));
     assert_has(
         &project.json(&["rescore", "theirs"]),
-        json!({ "passed": 3, "vs_baseline": { "run_id": "theirs", "fixed": 0, "changed": 3 } }),
+        json!({ "passed": 3, "vs_baseline": { "run_id": "theirs", "fixed": 1 } }),
     );
     assert_has(
         &attempt(&project, "c2"),

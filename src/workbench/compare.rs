@@ -167,6 +167,7 @@ impl Workbench {
             *baseline = Arc::new(with_rescored(baseline, rescored));
         }
         terms.has_same_outputs = run.provenance.rescore_of.as_deref() == Some(baseline.id());
+        terms.only_explains = terms.has_same_outputs || run.picked_from().is_some();
         decisions.acceptances.iter().for_each(|acceptance| terms.add_acceptance(acceptance));
         terms.quarantined.extend(decisions.quarantines.iter().flat_map(|quarantine| &quarantine.cases));
         terms.before_quarantine.extend(baseline.meta().provenance.before_quarantine.clone());

@@ -58,9 +58,10 @@ fn every_example_configuration_loads() {
     let examples = pages()
         .flat_map(|(path, page)| blocks(&page, &["toml"]).into_iter().map(move |toml| (path.clone(), toml)));
     let refusal = |(path, toml): (PathBuf, String)| {
-        Config::read(&project.write("flipside.toml", toml))
-            .err()
-            .map(|error| format!("{}: {error}", path.display()))
+        let is_of_decisions = toml.starts_with("[[accept]]");
+        let file = project.write("example.toml", toml);
+        let read = if is_of_decisions { flipside::config::decisions::read(&file).map(drop) } else { Config::read(&file).map(drop) };
+        read.err().map(|error| format!("{}: {error}", path.display()))
     };
     assert_eq!(examples.filter_map(refusal).collect_vec(), [""; 0]);
 }

@@ -95,7 +95,9 @@ impl<'a> Pairer<'a> {
         }
         let is_rewritten = terms.rewritten.contains(&id);
         let comparable = before.filter(|&before| !is_rewritten && self.is_comparable(before, after));
-        let shared = comparable.and_then(|before| before.shared_with(after));
+        let on_criteria = comparable.and_then(|before| before.shared_with(after));
+        let whole = comparable.filter(|_| terms.only_explains && on_criteria.is_none());
+        let shared = on_criteria.or(whole.map(|before| (before.case.tally, after.case.tally)));
         let before_quarantine = terms.before_quarantine.get(&id).filter(is_current);
         let now = shared.filter(|_| before_quarantine.is_none()).map_or(after.case.tally, |(_, now)| now);
         let earlier = before_quarantine.map(CaseValues::rate).or(shared.and_then(|(was, _)| decided(was)));
@@ -107,7 +109,7 @@ impl<'a> Pairer<'a> {
             (None, Some(_)) if is_rewritten => Change::Edited,
             (None, Some(_)) => Change::Changed,
         };
-        let is_held = before.is_some_and(|before| match plain {
+        let is_held = whole.is_none() && before.is_some_and(|before| match plain {
             Change::Edited => before.case.tally.passed() && !now.passed() || before.lost_a_check_in(after),
             Change::StillPasses | Change::StillFails | Change::Fixed => before.lost_a_check_in(after),
             _ => false,

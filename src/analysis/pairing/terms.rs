@@ -14,6 +14,8 @@ pub struct Terms {
     pub rescored: NameSet,
     /// The candidate is the baseline's outputs, scored again. Its flips are the change of judge.
     pub has_same_outputs: bool,
+    /// It explains another run and tests nothing, so cases that share no criterion are compared whole.
+    pub only_explains: bool,
     pub accepted: NameMap<CaseValues>,
     pub accepted_as_gone: NameSet,
     pub quarantined: NameSet,

@@ -170,6 +170,8 @@ impl Workbench {
 fn overall_accuracy(runs: &[StoredRun], criterion: Name) -> Option<Rate> {
     let fresh =
         runs.iter().filter(|run| run.meta().provenance.fresh && run.meta().status == RunStatus::Finished);
-    let each = fresh.filter_map(|run| run.figures().accuracy(criterion));
+    // An outage ends a streak, but says nothing of the prompt.
+    let answered = fresh.filter(|run| 2 * run.figures().errors <= run.figures().cases);
+    let each = answered.filter_map(|run| run.figures().accuracy(criterion));
     each.reduce(|sum, one| Rate { passed: sum.passed + one.passed, total: sum.total + one.total })
 }

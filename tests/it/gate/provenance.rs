@@ -311,3 +311,30 @@ fn the_overview_shows_main_after_a_bad_branch() {
         ("good", "pr", &[1.0][..])
     );
 }
+
+#[test]
+fn a_stopped_run_is_not_resumed_after_an_uncommitted_edit() {
+    let project = repository(20, "");
+    // The app names no cost, so a limit stops it at once.
+    assert_eq!(project.json(&["run", "--run-id", "half", "--max-cost", "1"])["status"], "partial");
+    break_cases(&project, 10..20);
+    assert_says(project.error(&["run", "--resume", "half"]), "have changed since half began");
+    git(&project, &["reset", "--hard"]);
+    assert_has(&project.json(&["run", "--resume", "half"]), json!({ "status": "finished", "passed": 20 }));
+}
+
+/// Release 0.1.0 wrote the fixture: a good run, two with an uncommitted break, and a trial. It
+/// compared `edited-again` with `edited`, and so recorded a pass.
+#[test]
+fn runs_of_format_1_are_judged_by_what_they_recorded() {
+    let project = Project::new();
+    project.copy_in(&crate::support::repository("tests/fixtures/flags-in-labels"), ".flipside");
+    let row = |number| json!({ "case_id": super::repository::id(number), "scores": [{ "criterion": "exact", "verdict": false }] });
+    project.import(with((0..8).map(row).collect(), json!({ "run_id": "pr", "branch": "fix" })));
+    let gate = project.json(&["gate", "pr"]);
+    assert_fails_against(&gate, "good", 8);
+    let departures = ["trial", "uncommitted_edits", "uncommitted_edits"].map(|departure| json!({ "departure": departure }));
+    assert_has(&gate["passed_over"], json!(departures));
+    let recorded = project.json(&["sql", "SELECT recorded_gate, recorded_rules FROM runs WHERE run_id IN ('edited-again', 'pr') ORDER BY run_id"]);
+    assert_has(&recorded, json!([{ "recorded_gate": "pass", "recorded_rules": 1 }, { "recorded_gate": "fail", "recorded_rules": 2 }]));
+}

@@ -152,3 +152,31 @@ fn a_prompt_file_starts_as_production_and_follows_it() {
     assert_eq!(fs::read_to_string(&file).unwrap(), "Unsaved work");
     assert_eq!(project.text(&["prompt", "show", "production"]), LIVE);
 }
+
+#[test]
+fn a_poor_run_of_production_does_not_clear_runs_that_failed() {
+    let project = vetting();
+    push(&project, STRICT, &[]);
+    let failed: Vec<_> = (0..3).map(|_| run(&project, &["--prompt", "v2"])).collect();
+    // As poor on `pay` as the candidate, and good enough to be production's baseline.
+    let row = |number: usize| {
+        let scores = json!([{ "criterion": "transport", "verdict": true }, { "criterion": "pay", "verdict": !(10..22).contains(&number) }]);
+        json!({ "run_id": "unlucky", "prompt_version": "v1", "baseline_run_id": failed[0]["run_id"], "case_id": format!("call-{number:02}"), "scores": scores })
+    };
+    project.import((0..40).map(row));
+    let status = project.json(&["prompt", "status", "--criterion", "transport"]);
+    assert_has(&status, json!({ "baseline_run_id": "unlucky", "streak": 0, "promotable": false }));
+}
+
+#[test]
+fn three_lucky_runs_do_not_lift_a_version_that_is_below_the_bar_overall() {
+    let project = vetting();
+    push(&project, GOOD, &[]);
+    let off_day = project.write("off-day", "");
+    run(&project, &["--prompt", "v2"]);
+    fs::remove_file(off_day).unwrap();
+    (0..3).for_each(|_| drop(run(&project, &["--prompt", "v2"])));
+    // 30 of 40, then 40 of 40 three times, is 93.75%.
+    let blocked = json!({ "streak": 3, "overall": { "passed": 150, "total": 160 }, "blockers": [{ "kind": "below_bar_overall" }] });
+    assert_has(&status(&project), blocked);
+}

@@ -19,11 +19,14 @@ use crate::{
     import::Keep,
     model::{Cause, Label, Name, Override, Trace, Verdict},
     present::{self, Document},
-    workbench::review::{
-        fix::{FixRequest, Obstacle},
-        labels::default_labeller,
-        queue::{Queue, USUAL_LIMIT},
-        reproduce::USUAL_TIMES,
+    workbench::{
+        golden::read::checks_in,
+        review::{
+            fix::{FixRequest, Obstacle},
+            labels::default_labeller,
+            queue::{Queue, USUAL_LIMIT},
+            reproduce::USUAL_TIMES,
+        },
     },
 };
 
@@ -100,6 +103,9 @@ pub struct FixArgs {
     /// The right answer, for a single target
     #[arg(long, value_name = "TEXT")]
     expected: Option<String>,
+    /// What scores the cases, where there is no one right answer: JSON, or types such as `judge:tone`
+    #[arg(long)]
+    checks: Option<String>,
     /// Only say what would be added
     #[arg(long)]
     dry_run: bool,
@@ -211,7 +217,7 @@ impl Command {
     }
 }
 
-fn fix(context: &Context, FixArgs { target_ids, cause, expected, dry_run }: FixArgs) -> Result<Exit> {
+fn fix(context: &Context, FixArgs { target_ids, cause, expected, checks, dry_run }: FixArgs) -> Result<Exit> {
     let workbench = &context.workbench;
     let items: Vec<_> = target_ids.iter().map(|name| workbench.item(context.app(), name)).try_collect()?;
     let app = match items.iter().map(|item| item.app).all_equal_value() {
@@ -221,14 +227,18 @@ fn fix(context: &Context, FixArgs { target_ids, cause, expected, dry_run }: FixA
             return Err(Error::new("these targets belong to several apps").hint("Fix one app's at a time."));
         }
     };
-    let request =
-        FixRequest { target_ids: items.into_iter().map(|item| item.target_id).collect(), cause, expected };
+    let request = FixRequest {
+        target_ids: items.into_iter().map(|item| item.target_id).collect(),
+        cause,
+        expected,
+        checks: checks_in(checks.as_deref().unwrap_or_default())?,
+    };
     let fix = if dry_run { workbench.plan_fix(&app, &request) } else { workbench.fix(&app, &request) }?;
     if !target_ids.is_empty()
         && fix.cases.is_empty()
         && fix.left_out.iter().any(|(_, why)| *why != Obstacle::Duplicate)
     {
-        let hint = "Name one target, and give its right answer with --expected TEXT.";
+        let hint = present::wrong::REMEDY;
         return Err(
             Error::new(format!("no case was made. {}", present::wrong::left_out(&fix).join(" "))).hint(hint)
         );

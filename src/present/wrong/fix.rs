@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// For the answers that lack a right one.
-pub const REMEDY: &str = "`flipside fix TARGET_ID --expected TEXT` gives the right answer.";
+pub const REMEDY: &str = r#"Give the right answer with `flipside fix TARGET_ID --expected TEXT`. Where there is no single one, say what to check, as in --checks '{"type": "not_contains", "value": "guaranteed"}', or --checks judge:NAME for a judge in flipside.toml."#;
 
 fn obstacle(obstacle: Obstacle) -> &'static str {
     match obstacle {

@@ -135,3 +135,18 @@ fn fixes_go_to_the_cases_file_once() {
     import(&project, "labels", [label("t1", "FAIL", "kim"), label("t2", "FAIL", "kim")]);
     assert_eq!(project.json(&["fix"])["cases"], json!([]));
 }
+
+#[test]
+fn an_answer_with_no_single_right_one_takes_a_check() {
+    let project = Project::new();
+    import(
+        &project,
+        "traces",
+        [json!({ "trace_id": "t", "input": "Will it work?", "output": "It is guaranteed." })],
+    );
+    assert!(project.error(&["fix", "t"]).contains("--checks"));
+    project.json(&["fix", "t", "--checks", r#"{"type": "not_contains", "value": "guaranteed"}"#]);
+    project
+        .write("flipside.toml", r#"apps.desk.target.command = ["echo", '{"output": "Yes, guaranteed."}']"#);
+    assert_has(&project.json(&["run"]), json!({ "cases": 1, "pass_rate": 0 }));
+}

@@ -28,6 +28,8 @@ pub struct FixRequest {
     pub cause: Option<Cause>,
     /// The right answer, for a single target.
     pub expected: Option<String>,
+    /// What scores the cases, for failures that have no one right answer.
+    pub checks: Vec<Check>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]

@@ -54,10 +54,16 @@ impl Workbench {
             source: if item.case_id.is_some() { CaseSource::Handwritten } else { CaseSource::Production },
             cause: Some(<&str>::from(cause).into()),
             target_id: Some(item.target_id.clone()),
+            checks: request.checks.clone(),
             ..GoldenCase::default()
         };
         if let Some(known) = known {
             case.case_id = known.case_id;
+            if !case.checks.is_empty() {
+                let had = known.checks_or(&self.config.app(&item.app).checks);
+                case.checks.retain(|check| !had.contains(check));
+                case.checks.splice(..0, had.iter().cloned());
+            }
         } else {
             (case.input, case.context, case.tags) =
                 (item.input.clone(), item.context.clone(), item.tags.clone());
@@ -69,6 +75,10 @@ impl Workbench {
         }
         case.expected = match &request.expected {
             Some(stated) => Trace::payload(&Some(stated.clone())),
+            // The checks that someone has stated need no right answer.
+            None if !request.checks.is_empty() => {
+                self.implied_answer(item, cause, overrides, known).ok().flatten()
+            }
             None => self.implied_answer(item, cause, overrides, known)?,
         };
         if case.expected.is_none() && case.checks.is_empty() && known.is_none() {

@@ -5,12 +5,13 @@ use std::{net::TcpListener, sync::Arc};
 use clap::Subcommand;
 use serde_json::json;
 
-use super::{Context, Exit, print};
+use super::{Context, Exit, print, run::limits::dollars};
 use crate::{
     Error, Result,
     export::delivery,
     http::{self, Guard},
     present::Document,
+    runner::Budget,
     workbench::{compare::Comparison, serving::Server},
 };
 
@@ -26,6 +27,9 @@ pub enum Command {
         /// How many traces may wait to be judged before more are refused
         #[arg(long, value_name = "N", default_value_t = 250_000)]
         queue: usize,
+        /// Stop runs and judging before they spend more than this many US dollars in all
+        #[arg(long, value_name = "USD", value_parser = dollars)]
+        max_cost: Option<f64>,
         /// Print the OpenAPI document and exit
         #[arg(long)]
         openapi: bool,
@@ -34,7 +38,7 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let Self::Serve { listen, host, queue, openapi } = self;
+        let Self::Serve { listen, host, queue, max_cost, openapi } = self;
         if openapi {
             return print::to_stdout(|out| print::json(out, &http::openapi())).map(|()| Exit::Success);
         }
@@ -55,8 +59,13 @@ impl Command {
                 .iter()
                 .for_each(|sent| print::note(&sent.message));
         };
-        let server =
-            Server::start(context.workbench.clone(), queue, Arc::new(print::error), Arc::new(deliver))?;
+        let server = Server::start(
+            context.workbench.clone(),
+            queue,
+            Budget::new(max_cost),
+            Arc::new(print::error),
+            Arc::new(deliver),
+        )?;
         if !address.ip().is_loopback() {
             print::note(
                 "This is plain HTTP. Put a proxy that speaks TLS in front, or the token can be read on the way.",

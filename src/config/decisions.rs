@@ -2,7 +2,6 @@
 
 use std::{fs, io::Write, path::Path};
 
-use atomic_write_file::AtomicWriteFile;
 use serde::Serialize;
 use serde_json::Value;
 use toml_edit::{ArrayOfTables, DocumentMut, Item};
@@ -12,6 +11,7 @@ use crate::{
     Error, Result,
     error::OrCannot,
     model::{Decisions, Name},
+    store::disk::WholeFile,
 };
 
 pub const ACCEPT: &str = "accept";
@@ -115,7 +115,7 @@ impl<'a> Editor<'a> {
             return fs::remove_file(path).or_cannot("remove", path);
         }
         let mut file =
-            AtomicWriteFile::open(path.canonicalize().unwrap_or(path.into())).or_cannot("write", path)?;
+            WholeFile::open(path.canonicalize().unwrap_or(path.into())).or_cannot("write", path)?;
         write!(file, "{HEADER}{}", text.trim_start()).and_then(|()| file.commit()).or_cannot("write", path)
     }
 }

@@ -41,6 +41,9 @@ pub struct NewRun {
     #[serde(default)]
     mode: RunMode,
     baseline_run_id: Option<String>,
+    /// Where there should be a baseline and is none, the rules that need none apply.
+    #[serde(default)]
+    allow_no_baseline: bool,
     #[schemars(range(min = 1, max = 1000))]
     repeats: Option<u32>,
     /// The run stops before it would spend more.
@@ -75,6 +78,7 @@ impl From<NewRun> for RunRequest {
             commit: run.candidate.commit,
             dataset_version: run.dataset_version,
             baseline: run.baseline_run_id,
+            allow_no_baseline: run.allow_no_baseline,
             repeats: run.repeats,
             max_cost_usd: run.max_cost_usd,
             ..Self::default()

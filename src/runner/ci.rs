@@ -40,6 +40,10 @@ impl CiJob {
         }
     }
 
+    pub fn is_for_a_pull_request(&self) -> bool {
+        self.pull_request.is_some()
+    }
+
     /// Gives a file's run the job's commit and branch where it names none, and returns what it gave.
     /// A run of another commit was not made by this job.
     pub fn complete(&self, run: &mut RunMeta) -> String {

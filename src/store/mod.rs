@@ -48,7 +48,7 @@ pub use records::{Record, Scope};
 pub use runs::{NewRun, RecordedGate, RunReader, StoredRun, content_digest, facts_digest};
 pub use transaction::Transaction;
 
-use crate::{Error, Result, error::OrCannot};
+use crate::{Result, error::OrCannot};
 
 pub struct Store {
     workspace: Shelf,
@@ -171,10 +171,5 @@ impl Snapshot {
     /// Differs between two snapshots when something was written in between.
     pub fn version(&self) -> u64 {
         self.workspace.version.wrapping_add(self.scratch.len() as u64)
-    }
-
-    /// Commit records that could not be read, whose data is therefore out of sight.
-    pub fn damage(&self) -> &[Error] {
-        &self.workspace.damage
     }
 }

@@ -53,11 +53,6 @@ impl Workbench {
         }
     }
 
-    /// For before a run's text is handed on.
-    pub fn verify(&self, run_id: &str) -> Result<()> {
-        self.store.snapshot()?.run(run_id)?.map_or(Ok(()), |stored| stored.verify())
-    }
-
     pub(super) fn locate(&self, run_id: &str) -> Result<Place> {
         let in_store = || {
             let snapshot = self.store.snapshot()?;

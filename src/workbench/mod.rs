@@ -125,11 +125,6 @@ impl Workbench {
             ^ self.cases_files_version())
     }
 
-    /// Parts of the workspace that are out of sight because their commit record is damaged.
-    pub fn damage(&self) -> Vec<Error> {
-        self.store.snapshot().map(|snapshot| snapshot.damage().to_vec()).unwrap_or_default()
-    }
-
     /// Those with data and those that are only configured, in order of name.
     pub fn apps(&self) -> Result<Vec<String>> {
         let names: BTreeSet<_> =

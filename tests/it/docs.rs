@@ -60,7 +60,11 @@ fn every_example_configuration_loads() {
     let refusal = |(path, toml): (PathBuf, String)| {
         let is_of_decisions = toml.starts_with("[[accept]]");
         let file = project.write("example.toml", toml);
-        let read = if is_of_decisions { flipside::config::decisions::read(&file).map(drop) } else { Config::read(&file).map(drop) };
+        let read = if is_of_decisions {
+            flipside::config::decisions::read(&file).map(drop)
+        } else {
+            Config::read(&file).map(drop)
+        };
         read.err().map(|error| format!("{}: {error}", path.display()))
     };
     assert_eq!(examples.filter_map(refusal).collect_vec(), [""; 0]);

@@ -109,11 +109,14 @@ impl<'a> Pairer<'a> {
             (None, Some(_)) if is_rewritten => Change::Edited,
             (None, Some(_)) => Change::Changed,
         };
-        let is_held = whole.is_none() && before.is_some_and(|before| match plain {
-            Change::Edited => before.case.tally.passed() && !now.passed() || before.lost_a_check_in(after),
-            Change::StillPasses | Change::StillFails | Change::Fixed => before.lost_a_check_in(after),
-            _ => false,
-        });
+        let is_held = whole.is_none()
+            && before.is_some_and(|before| match plain {
+                Change::Edited => {
+                    before.case.tally.passed() && !now.passed() || before.lost_a_check_in(after)
+                }
+                Change::StillPasses | Change::StillFails | Change::Fixed => before.lost_a_check_in(after),
+                _ => false,
+            });
 
         let reference =
             Reference { earlier, accepted: accepted.map(CaseValues::rate) }.for_result(now.rate());

@@ -86,11 +86,6 @@ impl StoredRun {
         &self.entries[self.index]
     }
 
-    /// Reads all of its files.
-    pub fn verify(&self) -> crate::Result<()> {
-        super::parquet_read::verify_all(&self.segment)
-    }
-
     pub fn meta(&self) -> &RunMeta {
         &self.entry().row.header.meta
     }

@@ -15,13 +15,14 @@ use crate::{
     analysis::judges::{Calibration, VersionComparison},
     model::Name,
     present::judges,
+    present::running,
     runner::Budget,
     tui::{
         Action, Context, Job, Keys, Load, Pane, Role, Screen, Subject,
         popups::Confirm,
         widgets::{self, Column, Document, List, Reader, Rows, Shown},
     },
-    workbench::Workbench,
+    workbench::{Workbench, running::Estimate},
 };
 
 /// The rows that a calibration's summary needs.
@@ -42,6 +43,31 @@ struct Done {
     report: Option<Arc<Document>>,
 }
 
+/// Work on a judge, given the app that is shown.
+type Step<T> = fn(&Workbench, Name, Option<&str>, &Progress) -> Result<T>;
+
+/// Work that waits for a yes.
+struct Offer {
+    question: String,
+    verb: &'static str,
+    judge_id: Name,
+    app: Option<String>,
+    work: Step<Done>,
+}
+
+impl Offer {
+    fn ask(self, cx: &mut Context) {
+        let Self { question, verb, judge_id, app, work } = self;
+        cx.open(Confirm::new(question, verb, move |cx| {
+            cx.with_screen(move |screen: &mut Judges, cx| {
+                screen.work.start(cx, move |workbench, progress| {
+                    work(workbench, judge_id, app.as_deref(), progress)
+                });
+            });
+        }));
+    }
+}
+
 #[derive(Default)]
 pub struct Judges {
     load: Load<u64, (Vec<Version>, Shown)>,
@@ -49,6 +75,7 @@ pub struct Judges {
     list: List,
     summary: Reader,
     summarised: Option<Name>,
+    offer: Job<Offer>,
     work: Job<Done>,
     report: Option<Arc<Document>>,
 }
@@ -123,28 +150,36 @@ impl Judges {
         }
     }
 
-    /// Asks first, since a judge's calls cost money.
+    /// Estimates the work and asks first, since a judge's calls cost money.
     fn start(
-        &self,
+        &mut self,
         cx: &mut Context,
         question: String,
-        verb: &str,
-        work: fn(&Workbench, Name, Option<&str>, &Progress) -> Result<Done>,
+        verb: &'static str,
+        estimate: Step<Estimate>,
+        work: Step<Done>,
     ) {
         let (judge_id, app) = (self.judge_id(), cx.session.app().map(String::from));
-        cx.open(Confirm::new(question, verb, move |cx| {
-            cx.with_screen(move |screen: &mut Self, cx| {
-                screen.work.start(cx, move |workbench, progress| {
-                    work(workbench, judge_id, app.as_deref(), progress)
-                });
-            });
-        }));
+        self.offer.start(cx, move |workbench, progress| {
+            let estimate = estimate(workbench, judge_id, app.as_deref(), progress)?;
+            let cost = (estimate.judge_calls > 0).then(|| running::estimate(&estimate));
+            Ok(Offer {
+                question: [question].into_iter().chain(cost).collect::<Vec<_>>().join(" "),
+                verb,
+                judge_id,
+                app,
+                work,
+            })
+        });
     }
 
     fn draw_answers(&mut self, cx: &mut Context) {
-        let calls = if self.cannot_score().is_none() { " The judge's model is called for each." } else { "" };
-        let question = format!("Draw a calibration's worth of answers for {}?{calls}", self.judge_id());
-        self.start(cx, question, "draw", |workbench, judge_id, shown_app, progress| {
+        let question = format!("Draw a calibration's worth of answers for {}?", self.judge_id());
+        let estimate: Step<Estimate> = |workbench, judge_id, shown_app, _| {
+            let app = workbench.app_of_judge(None, &judge_id).or_else(|_| workbench.app(shown_app))?;
+            workbench.estimate_draw(&app, &judge_id, None)
+        };
+        self.start(cx, question, "draw", estimate, |workbench, judge_id, shown_app, progress| {
             let app = workbench.app_of_judge(None, &judge_id).or_else(|_| workbench.app(shown_app))?;
             let draw = workbench.draw_and_score(&app, &judge_id, None, &Budget::default(), progress)?;
             Ok(Done { headline: format!("{} l labels them.", judges::drawn(&draw).join(" ")), report: None })
@@ -156,7 +191,9 @@ impl Judges {
             "Call {} for each labelled answer that its present version has not scored?",
             self.judge_id()
         );
-        self.start(cx, question, "score", |workbench, judge_id, _, progress| {
+        let estimate: Step<Estimate> =
+            |workbench, judge_id, _, _| workbench.estimate_scoring(None, &judge_id);
+        self.start(cx, question, "score", estimate, |workbench, judge_id, _, progress| {
             let scoring = workbench.score_with_judge(None, &judge_id, &Budget::default(), progress)?;
             Ok(Done { headline: judges::scoring(&scoring).join(" "), report: None })
         });
@@ -164,7 +201,8 @@ impl Judges {
 
     fn drift(&mut self, cx: &mut Context) {
         let question = format!("Call {} for each answer of its anchor set?", self.judge_id());
-        self.start(cx, question, "score", |workbench, judge_id, _, progress| {
+        let estimate: Step<Estimate> = |workbench, judge_id, _, _| workbench.estimate_drift(None, &judge_id);
+        self.start(cx, question, "score", estimate, |workbench, judge_id, _, progress| {
             let report = judges::drift(&workbench.judge_drift(
                 None,
                 &judge_id,
@@ -212,6 +250,10 @@ impl Screen for Judges {
             self.list.update(cx);
             self.versions = versions;
             self.summarise();
+        }
+        if let Some(offer) = self.offer.take_or_report(cx) {
+            self.offer.abandon();
+            offer.ask(cx);
         }
         if let Some(done) = self.work.take_or_report(cx) {
             cx.session.reload();

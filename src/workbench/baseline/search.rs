@@ -56,11 +56,6 @@ struct Rejected {
 
 impl Baselines<'_> {
     pub(super) fn search(&self, run: &RunMeta) -> Result<(Option<Baseline>, Choice)> {
-        // A record that cannot be read may hold the true baseline, and an older one would mislead.
-        if let Some(damage) = self.snapshot.damage().first() {
-            let error = damage.clone().at("the default baseline is uncertain");
-            return Err(error.hint("Name one with --baseline, or run `flipside doctor`."));
-        }
         let recorded = match &run.provenance.found {
             Some(Found::Baseline(id)) => self.with_id(id)?,
             _ => None,

@@ -104,12 +104,21 @@ impl Workbench {
         let note =
             format!("{verb} {}", files.names.iter().filter_map(|name| name.rsplit('/').next()).join(", "));
         imported.golden = self.store.write(|transaction| {
-            let mut staged = Vec::new();
+            let (mut staged, mut with_a_set) = (Vec::new(), Vec::new());
             for (app, offered) in by_app {
+                if files.selection.job.is_for_a_pull_request() && !self.golden_versions(&app)?.is_empty() {
+                    with_a_set.push(app.clone());
+                }
                 let change = |draft: &mut Draft| change(draft, offered).map_err(|error| error.at(&place));
                 staged.push(self.stage(transaction, &app, &note, change)?);
             }
-            staged.into_iter().map(Staged::finish).collect()
+            let changes: Vec<_> = staged.into_iter().map(Staged::finish).try_collect()?;
+            let is_for_everyone =
+                |it: &&GoldenChange| it.is_new && it.file.is_none() && with_a_set.contains(&it.app);
+            changes
+                .iter()
+                .find(is_for_everyone)
+                .map_or(Ok(changes.clone()), |it| Err(not_merged_yet(&it.app)))
         })?;
         Ok(with_version(imported))
     }
@@ -155,4 +164,9 @@ fn note_on_missing_inputs<'a>(offers: impl Iterator<Item = &'a Offer>) -> Option
         ids.len(),
         ids.first()?
     ))
+}
+
+fn not_merged_yet(app: &str) -> Error {
+    Error::new(format!("this pull request's cases would become the golden set of {app} on every branch"))
+        .hint(format!("Name the file with `cases` under [apps.{app}] in flipside.toml, and drop this import. Nothing was stored."))
 }

@@ -128,11 +128,20 @@ impl Workbench {
     }
 
     /// An id that is not stored is left out.
-    pub fn score_stored_traces(&self, app: &str, ids: &[String], progress: &Progress) -> Result<Scored> {
+    pub fn score_stored_traces(
+        &self,
+        app: &str,
+        ids: &[String],
+        budget: &Budget,
+        progress: &Progress,
+    ) -> Result<Scored> {
         let scorer = self.app_scorer(app)?.ok_or_else(|| no_checks(app))?;
         scorer.scorer.check_ready()?;
+        if budget.has_limit() {
+            scorer.scorer.check_prices()?;
+        }
         let (tasks, mut scored) = (self.tasks(&scorer, ids)?, Scored::default());
-        self.score_tasks(&scorer, &tasks, &Budget::default(), &mut scored, progress)?;
+        self.score_tasks(&scorer, &tasks, &budget.part(), &mut scored, progress)?;
         Ok(Scored { left: tasks.len() - scored.scored, ..scored })
     }
 

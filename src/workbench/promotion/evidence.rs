@@ -48,7 +48,16 @@ impl Workbench {
         let mut runs = snapshot.runs(Scope::app(setup.app)).filter_ok(|run| {
             let mut meta = run.meta().clone();
             meta.provenance.departures.retain(|&departure| departure != Departure::Trial);
-            let verdict = run.recorded_gate().map(|gate| &gate.brief);
+            // Being worse than another version does not stop it from speaking for its own.
+            let is_of_setup = |id: &String| {
+                snapshot
+                    .run(id)
+                    .is_ok_and(|other| other.is_none_or(|other| self.is_run_of(other.meta(), setup)))
+            };
+            let verdict = run
+                .recorded_gate()
+                .map(|gate| &gate.brief)
+                .filter(|verdict| verdict.baseline_run_id.iter().all(is_of_setup));
             !run.is_scratch()
                 && self.is_run_of(&meta, setup)
                 && qualifies(&meta, run.figures(), verdict, baselines.main_branch(&meta)).is_ok()
@@ -64,9 +73,6 @@ impl Workbench {
         criterion: Option<Name>,
     ) -> Result<Evidence> {
         let (app, snapshot) = (candidate.app, self.store.snapshot()?);
-        if let Some(damage) = snapshot.damage().first() {
-            return Err(Error::clone(damage).at("a run that ends the streak may be out of sight"));
-        }
         let rules = self.config.app(app).promotion;
         let golden = self.golden_versions(app)?.pop().map(|version| version.dataset_version);
         let counts = |run: &RunMeta| {

@@ -23,7 +23,7 @@ use crate::{
     },
     error::OrCannot,
     model::{Name, Promotion, PromotionAction, PromptAction, PromptEvent, PromptVersion, Time},
-    store::{Scope, Transaction},
+    store::{Scope, Transaction, disk::WholeFile},
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -252,7 +252,7 @@ fn append_newest(transaction: &mut Transaction, promotion: &mut Promotion) -> Re
 
 /// Through a link, so that the link stays one.
 fn replace_file(path: &Path, text: &str) -> Result<()> {
-    let opened = fs::canonicalize(path).and_then(atomic_write_file::AtomicWriteFile::open);
+    let opened = fs::canonicalize(path).and_then(WholeFile::open);
     opened
         .and_then(|mut file| file.write_all(text.as_bytes()).and_then(|()| file.commit()))
         .or_cannot("write", path)

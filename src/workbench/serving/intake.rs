@@ -19,6 +19,7 @@ use crate::{
     Error, Progress, Result,
     error::ErrorKind,
     model::{Conflict, SampleReason, Time},
+    runner::Budget,
     store::tables::ScoreRequest,
     workbench::{Workbench, files::check_name, online::arrival::Arrival},
 };
@@ -52,12 +53,13 @@ impl Intake {
     pub fn start(
         workbench: &Arc<Workbench>,
         most_traces: usize,
+        budget: &Budget,
         stopping: &Progress,
         log: &Log,
     ) -> Result<(Self, Vec<JoinHandle<()>>)> {
         let ((batches, arrivals), (stored, to_judge)) = (mpsc::channel(), mpsc::channel());
         let load = Arc::<Load>::default();
-        let backlog = Backlog::resume(workbench.clone(), load.clone(), log.clone())?;
+        let backlog = Backlog::resume(workbench.clone(), load.clone(), budget.clone(), log.clone())?;
         let writer = Writer { workbench: workbench.clone(), load: load.clone(), stored };
         let (stop_writing, stop_judging) = (stopping.clone(), stopping.clone());
         let threads = vec![

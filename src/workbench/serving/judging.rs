@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     Error, Progress, Result,
+    runner::Budget,
     store::{Scope, tables::ScoreRequest},
     workbench::{Workbench, online::score::Stopped},
 };
@@ -25,6 +26,7 @@ const AFTER_A_FAULT: Duration = Duration::from_secs(30);
 pub(super) struct Backlog {
     workbench: Arc<Workbench>,
     load: Arc<Load>,
+    budget: Budget,
     log: Log,
     by_app: BTreeMap<String, Waiting>,
 }
@@ -38,7 +40,7 @@ struct Waiting {
 
 impl Backlog {
     /// Starts with what an earlier server took in and did not judge.
-    pub fn resume(workbench: Arc<Workbench>, load: Arc<Load>, log: Log) -> Result<Self> {
+    pub fn resume(workbench: Arc<Workbench>, load: Arc<Load>, budget: Budget, log: Log) -> Result<Self> {
         let (snapshot, mut by_app) = (workbench.store.snapshot()?, BTreeMap::new());
         for app in workbench.config.apps.keys() {
             if !workbench.scores_production(app)? {
@@ -53,7 +55,7 @@ impl Backlog {
             load.traces.fetch_add(trace_ids.len(), Relaxed);
             by_app.insert(app.clone(), Waiting { trace_ids, ..Waiting::default() });
         }
-        Ok(Self { workbench, load, log, by_app })
+        Ok(Self { workbench, load, budget, log, by_app })
     }
 
     pub fn run(mut self, stored: &mpsc::Receiver<Vec<ScoreRequest>>, stopping: &Progress) {
@@ -67,7 +69,7 @@ impl Backlog {
             for (app, waiting) in self.by_app.iter_mut().filter(|(_, waiting)| is_due(waiting)) {
                 let count = waiting.trace_ids.len().min(TRACES_AT_ONCE);
                 let pause =
-                    match waiting.judge(count, app, &self.workbench, &self.log, stopping) {
+                    match waiting.judge(count, app, &self.workbench, &self.budget, &self.log, stopping) {
                         Ok(()) => {
                             waiting.trace_ids.drain(..count);
                             self.load.traces.fetch_sub(count, Relaxed);
@@ -93,6 +95,7 @@ impl Waiting {
         count: usize,
         app: &str,
         workbench: &Workbench,
+        budget: &Budget,
         log: &Log,
         stopping: &Progress,
     ) -> Result<()> {
@@ -107,9 +110,11 @@ impl Waiting {
             }
             return Ok(());
         }
-        match workbench.score_stored_traces(app, &self.trace_ids[..count], stopping)?.stopped {
+        match workbench.score_stored_traces(app, &self.trace_ids[..count], budget, stopping)?.stopped {
             Some(Stopped::Outage { cause }) => Err(Error::new(cause)),
-            Some(_) => Err(Error::cancelled()),
+            Some(Stopped::MaxCost) => Err(Error::new("the server's cost limit is reached")
+                .hint("The traces are kept. Start it again, or run `flipside online score`.")),
+            Some(Stopped::Cancelled) => Err(Error::cancelled()),
             None => Ok(()),
         }
     }

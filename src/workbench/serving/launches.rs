@@ -13,6 +13,7 @@ use super::{AfterRun, Log};
 use crate::{
     Error, Progress, Result,
     error::ErrorKind,
+    runner::Budget,
     workbench::{Workbench, locked, running::RunRequest},
 };
 
@@ -20,6 +21,7 @@ const MOST_AT_ONCE: usize = 4;
 
 pub(super) struct Launches {
     running: Mutex<Vec<Launch>>,
+    budget: Budget,
     log: Log,
     after_run: AfterRun,
 }
@@ -32,8 +34,8 @@ struct Launch {
 }
 
 impl Launches {
-    pub fn new(log: Log, after_run: AfterRun) -> Self {
-        Self { running: Mutex::default(), log, after_run }
+    pub fn new(budget: Budget, log: Log, after_run: AfterRun) -> Self {
+        Self { running: Mutex::default(), budget, log, after_run }
     }
 
     pub fn launch(
@@ -46,6 +48,10 @@ impl Launches {
         if !apps.contains_key(&app) {
             return Err(Error::not_found(format!("this server's configuration has no app `{app}`"))
                 .hint(format!("It can run: {}.", apps.keys().join(", "))));
+        }
+        if self.budget.has_limit() && request.max_cost_usd.is_some() {
+            return Err(Error::new("this server has one cost limit for all of its work")
+                .hint("Leave out max_cost_usd."));
         }
         if let Some(key) = key {
             let asked = serde_json::to_vec(&(key, &request)).unwrap_or_default();
@@ -71,9 +77,11 @@ impl Launches {
             let (workbench, progress, log, run_id) =
                 (workbench.clone(), progress.clone(), self.log.clone(), run_id.clone());
             let after_run = self.after_run.clone();
+            let budget = if self.budget.has_limit() { self.budget.clone() } else { plan.budget() };
             move || {
-                let ran =
-                    workbench.run(plan, &progress).inspect_err(|error| log(&error.clone().at(run_id)))?;
+                let ran = workbench
+                    .run_within(plan, &budget, &progress)
+                    .inspect_err(|error| log(&error.clone().at(run_id)))?;
                 after_run(&ran.comparison);
                 Ok(())
             }

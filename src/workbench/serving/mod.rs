@@ -10,7 +10,7 @@ use intake::{Intake, Receipt};
 use launches::Launches;
 
 use super::{Workbench, compare::Comparison, locked, online::arrival::Arrival, running::RunRequest};
-use crate::{Error, Progress, Result, model::Label};
+use crate::{Error, Progress, Result, model::Label, runner::Budget};
 
 /// Hears of faults in the background, which no request is waiting for.
 pub type Log = Arc<dyn Fn(&Error) + Send + Sync>;
@@ -28,13 +28,19 @@ pub struct Server {
 }
 
 impl Server {
-    /// `queue` is how many traces may wait to be stored or judged.
-    pub fn start(workbench: Arc<Workbench>, queue: usize, log: Log, after_run: AfterRun) -> Result<Self> {
+    /// `queue` is how many traces may wait to be stored or judged. All runs and judging share `budget`.
+    pub fn start(
+        workbench: Arc<Workbench>,
+        queue: usize,
+        budget: Budget,
+        log: Log,
+        after_run: AfterRun,
+    ) -> Result<Self> {
         // A workspace that cannot be written should stop the server now, and not each request later.
         workbench.store.write(|_| Ok(()))?;
         let stopping = Progress::default();
-        let (intake, threads) = Intake::start(&workbench, queue, &stopping, &log)?;
-        let launches = Launches::new(log, after_run);
+        let (intake, threads) = Intake::start(&workbench, queue, &budget, &stopping, &log)?;
+        let launches = Launches::new(budget, log, after_run);
         Ok(Self {
             workbench,
             intake,

@@ -333,8 +333,25 @@ fn runs_of_format_1_are_judged_by_what_they_recorded() {
     project.import(with((0..8).map(row).collect(), json!({ "run_id": "pr", "branch": "fix" })));
     let gate = project.json(&["gate", "pr"]);
     assert_fails_against(&gate, "good", 8);
-    let departures = ["trial", "uncommitted_edits", "uncommitted_edits"].map(|departure| json!({ "departure": departure }));
+    let departures = ["trial", "uncommitted_edits", "uncommitted_edits"]
+        .map(|departure| json!({ "departure": departure }));
     assert_has(&gate["passed_over"], json!(departures));
     let recorded = project.json(&["sql", "SELECT recorded_gate, recorded_rules FROM runs WHERE run_id IN ('edited-again', 'pr') ORDER BY run_id"]);
-    assert_has(&recorded, json!([{ "recorded_gate": "pass", "recorded_rules": 1 }, { "recorded_gate": "fail", "recorded_rules": 2 }]));
+    assert_has(
+        &recorded,
+        json!([{ "recorded_gate": "pass", "recorded_rules": 1 }, { "recorded_gate": "fail", "recorded_rules": 2 }]),
+    );
+}
+
+#[test]
+fn a_pull_requests_job_cannot_publish_its_cases_to_every_branch() {
+    let project = Project::new();
+    let import = |cases: usize| {
+        project.write_jsonl("cases.jsonl", (0..cases).map(case));
+        let mut command = project.command(&["import", "--kind", "cases", "cases.jsonl"]);
+        Output::from(command.env("GITHUB_BASE_REF", "main").output().unwrap())
+    };
+    assert_eq!([import(3).code, import(3).code], [0, 0]);
+    assert_says(import(4).stderr, "on every branch");
+    assert_eq!(project.json(&["golden", "health"])["cases"], 3);
 }

@@ -35,7 +35,7 @@ fn a_run_is_started_once_followed_and_judged() {
     );
 
     let hold = project.write("hold", "");
-    let request = json!({ "app": "qa", "candidate": { "commit": "abc123" }, "dataset_version": version, "mode": "full" });
+    let request = json!({ "app": "qa", "dataset_version": version, "mode": "full" });
     let run_id = api.post("/v1/runs", request.clone()).1["run_id"].clone();
     assert_eq!(api.post("/v1/runs", request.clone()).1["run_id"], run_id);
     assert_has(
@@ -111,4 +111,34 @@ fn a_repeated_label_counts_once_and_calibrates_its_judge() {
     let calibration = api.get("/v1/judges/tone/calibration").1;
     assert_has(&calibration, json!({ "cases": 2, "fail_recall": 0.5, "missed_failures": ["a"] }));
     assert_eq!(calibration, project.json(&["judge", "calibration", "tone"]));
+}
+
+#[test]
+fn a_commit_that_the_server_has_not_checked_out_makes_no_baseline() {
+    let project = project();
+    let api = Api::start(&project, &[]);
+    add_cases(&api, &["yes", "yes"]);
+    let run = |mut request: Value| {
+        request["app"] = "qa".into();
+        finished(&api, &api.post("/v1/runs", request).1["run_id"])
+    };
+    let named = json!({ "candidate": { "commit": "abc123" } });
+    run(named.clone());
+    assert_has(&run(named), json!({ "gate": "fail", "reasons": [{ "cause": "no_baseline" }] }));
+    let allowed = json!({ "candidate": { "commit": "abc123" }, "allow_no_baseline": true });
+    assert_has(&run(allowed), json!({ "gate": "pass", "vs_baseline": null }));
+}
+
+#[test]
+fn a_servers_cost_limit_holds_for_the_runs_that_it_starts() {
+    let project = project();
+    let api = Api::start(&project, &["--max-cost", "1"]);
+    add_cases(&api, &["yes", "yes", "yes"]);
+    // The app names no cost, so the limit cannot be kept past its first answer.
+    let run_id = api.post("/v1/runs", json!({ "app": "qa" })).1["run_id"].clone();
+    let read = || api.get(&format!("/v1/runs/{}", run_id.as_str().unwrap())).1;
+    wait_until("the run ends", || read()["status"] != "running");
+    assert_eq!(read()["status"], "partial");
+    let refusal = api.post("/v1/runs", json!({ "app": "qa", "max_cost_usd": 5 })).1;
+    assert!(refusal.to_string().contains("one cost limit"), "{refusal}");
 }

@@ -122,7 +122,9 @@ fn a_trace_in_memory_is_stored_and_scored_but_stays_out_of_the_rate() {
     workbench
         .add_traces(vec![flipside::workbench::online::arrival::Arrival { trace, hedged: None }])
         .unwrap();
-    let scored = workbench.score_stored_traces("qa", &["posted".into()], &Progress::default()).unwrap();
+    let scored = workbench
+        .score_stored_traces("qa", &["posted".into()], &Default::default(), &Progress::default())
+        .unwrap();
     assert_eq!((scored.scored, scored.tally.failed), (1, 1));
     assert_has(&project.json(&["online", "report"]), json!({ "scored": 0, "flagged": 1 }));
 }

@@ -65,7 +65,8 @@ proptest! {
                 branch,
                 ..RunMeta::default()
             };
-            let run = Run::new(meta, attempts);
+            let mut run = Run::new(meta, attempts);
+            run.meta.provenance.found = Some(flipside::model::Found::Allowed);
             project.workbench().add_runs(vec![Incoming::new(run.clone(), Arc::new(texts.clone())).unwrap()], &Progress::default()).unwrap();
             stored.push((run, texts));
         }

@@ -25,7 +25,7 @@ fn the_palette_finds_actions_and_runs_and_says_why_one_is_unavailable() {
     let project = interviews();
     let mut ui = open(&project, 100, 24);
     assert_shows(ui.press(":").type_text("swap base").press("enter"), &["main-5 (prompt v12) against pr-6"]);
-    assert_shows(ui.press(":").type_text("main-1").press("enter"), &["GATE PASSED", "main-1"]);
+    assert_shows(ui.press(":").type_text("main-1").press("enter"), &["NOT COMPARED", "main-1"]);
     assert_shows(ui.press(":").type_text("swap base"), &["There is no baseline."]);
 }
 

@@ -44,7 +44,7 @@ fn launch_shows_the_apps_when_no_gate_has_failed() {
     let mut ui = open(&project, 80, 24);
     assert_shows(&ui, &["Latest gates", "Runs of search"]);
     assert!(cursor_row(ui.press("j")).contains("billing"));
-    assert_shows(ui.press("enter"), &["GATE PASSED", "billing-1", "Failing 1"]);
+    assert_shows(ui.press("enter"), &["NOT COMPARED", "billing-1", "Failing 1"]);
 }
 
 #[test]

@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::{CaseRow, KEY, VersionRow};
 use crate::{
-    Error, Result,
+    Result,
     model::{GoldenCase, GoldenSet, GoldenVersion, Name, NameMap, NameSet, Split, Time, case_order},
     store::{
         Record, Scope, Snapshot, Transaction,
@@ -95,11 +95,6 @@ impl Snapshot {
         let listed =
             self.with_keys::<VersionRow>(&version.app, key)?.into_iter().flat_map(|row| row.case_keys);
         let rows = self.with_keys::<CaseRow>(&version.app, listed.collect())?;
-        if let Some(damage) = self.damage().first().filter(|_| rows.len() < version.cases) {
-            return Err(
-                Error::clone(damage).at(format_args!("cases of {} are missing", version.dataset_version))
-            );
-        }
         let mut cases: Vec<_> = rows.into_iter().map(CaseRow::into_case).collect::<Result<_>>()?;
         cases.sort_unstable_by(|a, b| case_order(&a.case_id, &b.case_id));
         Ok(GoldenSet { version: version.clone(), cases })

@@ -6,9 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use atomic_write_file::AtomicWriteFile;
-
-use crate::{Error, Result, error::OrCannot, model::GoldenCase};
+use crate::{Error, Result, error::OrCannot, model::GoldenCase, store::disk::WholeFile};
 
 /// The next content of a cases file.
 pub struct Rewrite {
@@ -32,7 +30,7 @@ impl Rewrite {
         }
         let write = || {
             self.path.parent().map_or(Ok(()), fs::create_dir_all)?;
-            let mut file = AtomicWriteFile::open(self.path.canonicalize().unwrap_or(self.path.clone()))?;
+            let mut file = WholeFile::open(self.path.canonicalize().unwrap_or(self.path.clone()))?;
             file.write_all(&self.after)?;
             file.commit()
         };

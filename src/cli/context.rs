@@ -147,6 +147,11 @@ impl Context {
         let mut runs = self.resolve(&names, &args.reading.selection(&self.global), keep)?;
         let candidate =
             runs.pop().ok_or_else(|| Error::not_found(format!("there is no run `{}`", args.run)))?;
+        if !candidate.meta().provenance.is_file && runs.iter().any(|baseline| baseline.id() == candidate.id())
+        {
+            return Err(Error::new(format!("{} cannot be its own baseline", candidate.id()))
+                .hint("Name another run, or leave out --baseline."));
+        }
         // A mistyped app has no runs, so its file would pass for a first run.
         if runs.is_empty()
             && self.app().is_some()

@@ -50,7 +50,6 @@ pub struct Cli {
 }
 
 #[derive(Subcommand)]
-#[expect(clippy::large_enum_variant, reason = "a process makes only one")]
 enum Command {
     #[command(flatten)]
     Open(open::Command),

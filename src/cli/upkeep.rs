@@ -66,7 +66,7 @@ fn doctor(context: &Context, set_aside: bool) -> Result<Exit> {
         return Ok(Exit::Success);
     }
     Err(Error::new("some data cannot be read")
-        .hint("Restore those files from a copy, or give their data up with `flipside doctor --set-aside`. Everything else still opens."))
+        .hint("Restore those files from a copy, or give their data up with `flipside doctor --set-aside`."))
 }
 
 fn purge(context: &Context, args: PurgeArgs) -> Result<Exit> {
@@ -108,5 +108,8 @@ struct Answer<'a> {
 
 fn withdraw(context: &Context) -> Result<Exit> {
     let at = context.workbench.withdraw_purge()?;
-    context.answer(&json!({ "withdrawn": at }), || present::upkeep::withdrawn(at))
+    let changed = context.workbench.sets_changed_since(at)?;
+    context.answer(&json!({ "withdrawn": at, "sets_changed_since": changed }), || {
+        present::upkeep::withdrawn(at, &changed)
+    })
 }

@@ -15,6 +15,7 @@ use std::{
 };
 
 pub use export::{Deliver, Sheets, secret_in};
+use itertools::Itertools;
 pub use online::{OnlineConfig, SeededBreak, Share};
 pub use running::{
     Argv, CommandCheckConfig, JudgeConfig, ModelConfig, Price, Provider, TargetConfig, Timeout, TypicalCall,
@@ -28,7 +29,7 @@ use crate::{
     analysis::{Thresholds, confidence::Detector, masking::Masker},
     error::OrCannot,
     import::SavedMapping,
-    model::Check,
+    model::{Check, CheckKind, Name, digest},
 };
 
 pub const FILE_NAME: &str = "flipside.toml";
@@ -129,6 +130,20 @@ impl Config {
     pub fn app(&self, name: &str) -> &AppConfig {
         static DEFAULTS: LazyLock<AppConfig> = LazyLock::new(AppConfig::default);
         self.apps.get(name).unwrap_or(&DEFAULTS)
+    }
+
+    /// For each criterion, a hash of the app's checks on it and of the programs that they name.
+    pub fn checks_by_criterion(&self, app: &str) -> BTreeMap<Name, String> {
+        let program = |check: &Check| match &check.kind {
+            CheckKind::Command { name } => self.commands.get(name).map(|defined| &defined.command),
+            _ => None,
+        };
+        let checks = self
+            .app(app)
+            .checks
+            .iter()
+            .map(|check| (Name::from(check.criterion_name()), (check, program(check))));
+        checks.into_group_map().into_iter().map(|(criterion, checks)| (criterion, digest(&checks))).collect()
     }
 
     /// Where relative paths start, and programs run.

@@ -37,6 +37,9 @@ pub struct Provenance {
     /// A hash of the app's own checks.
     #[serde(skip_serializing_if = "is_default")]
     pub app_checks: Option<String>,
+    /// The same for each criterion, with the programs that its checks name.
+    #[serde(skip_serializing_if = "is_default")]
+    pub app_checks_by_criterion: BTreeMap<Name, String>,
     /// Those that were asked for, besides the app's.
     #[serde(skip_serializing_if = "is_default")]
     pub overrides: Map<String, Value>,

@@ -85,9 +85,12 @@ pub fn quarantined(quarantine: &Quarantine) -> (String, Option<Tone>) {
     let (cases, until) = (plural(quarantine.cases.len(), "case"), day(quarantine.until));
     match quarantine.holds_at(Time::now()) {
         true => (format!("Quarantined {cases} until {until}. Commit {DECISIONS_FILE}."), None),
-        false => {
-            (format!("The quarantine of {cases} has no effect, since {until} has come."), Some(Tone::Warning))
-        }
+        false => (
+            format!(
+                "The quarantine of {cases} ended on {until}, so they count as before. --undo removes it."
+            ),
+            Some(Tone::Warning),
+        ),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::rerun;
 use crate::{
+    analysis::gate::Decision,
     model::{Cell, RunStatus, Table, Tone},
     workbench::runs::RunListing,
 };
@@ -17,8 +18,11 @@ pub fn gate_cell(run: &RunListing) -> Cell {
                 .gate
                 .as_ref()
                 .is_ok_and(|brief| brief.reasons.is_empty() && brief.baseline_run_id.is_none());
-            let verdict =
-                if is_alone { Cell::Status("not compared", Tone::Warning) } else { decision.into() };
+            let verdict = match decision {
+                _ if is_alone => Cell::Status("not compared", Tone::Warning),
+                Decision::Pass if run.had_failed => Cell::Status("passes now", Tone::Warning),
+                _ => decision.into(),
+            };
             rerun::finding(&run.meta, run.figures.rate(), broken).map_or(verdict, |found| found.cell)
         }
         (RunStatus::Finished, None) => Cell::Status("unknown", Tone::Warning),

@@ -81,11 +81,16 @@ pub fn purged(here: &Removal) -> Document {
     )
 }
 
-pub fn withdrawn(at: Time) -> Document {
-    Document::default().sentence(format!(
-        "Withdrew the purge of {}. The next sync brings back what the remote has of its data.",
-        moment(at)
-    ))
+pub fn withdrawn(at: Time, sets_changed_since: &[String]) -> Document {
+    let lacking = sets_changed_since.iter().map(|app| {
+        format!("The golden set of {app} has changed since, and its new versions lack any case that was purged. After the sync, `flipside fix` adds one again.")
+    });
+    Document::default()
+        .sentence(format!(
+            "Withdrew the purge of {}. The next sync brings back what the remote has of its data.",
+            moment(at)
+        ))
+        .sentences(lacking, Some(Tone::Warning))
 }
 
 pub fn remote_reach(reach: &RemoteReach) -> Document {
@@ -136,9 +141,12 @@ fn finding(finding: &Finding) -> (String, Tone) {
     };
     match finding.remedy {
         Remedy::Rebuilt => (format!("Rebuilt {file}. Nothing was lost."), Tone::Good),
-        Remedy::SetAside => {
-            (format!("Moved {file} to the workspace's `damaged` folder.{lost}"), Tone::Warning)
-        }
+        Remedy::SetAside => (
+            format!(
+                "Gave up the data of {file}. What is left of it is in the workspace's `damaged` folder, and a sync brings back what the remote has.{lost}"
+            ),
+            Tone::Warning,
+        ),
         Remedy::None => (format!("{file} is damaged.{lost}"), Tone::Bad),
     }
 }

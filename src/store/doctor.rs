@@ -98,6 +98,12 @@ impl Store {
         if has_leftovers || !checkup.findings.is_empty() {
             self.finish_removal(progress)?;
         }
+        for path in self.damaged_journals() {
+            if set_aside {
+                keep_aside(folder, &path).and_then(|()| folder::remove(&path))?;
+            }
+            checkup.found(path, remedy(false, set_aside), Vec::new());
+        }
         let live = self.workspace.current()?.live.clone();
         checkup.files = live.iter().map(|segment| segment.files.len()).sum();
         checkup.runs = live.iter().map(|segment| segment.contents.keys().count()).sum();

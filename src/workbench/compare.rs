@@ -145,12 +145,7 @@ impl Workbench {
             let terms = self.terms(candidate.meta(), baseline, &decisions)?;
             pairing = Some(Pairing::of(baseline, &candidate, &thresholds, &terms));
         }
-        let mut gate = Gate::of(&candidate, baseline.as_deref().zip(pairing.as_ref()), &thresholds, &choice);
-        let has_other_thresholds = |baseline: &Arc<ScoredRun>| {
-            let (was, is) = (&baseline.meta().provenance, &candidate.meta().provenance);
-            was.found.is_some() && is.found.is_some() && was.thresholds != is.thresholds
-        };
-        gate.warnings.extend(baseline.iter().any(has_other_thresholds).then_some(Warning::ThresholdsChanged));
+        let gate = Gate::of(&candidate, baseline.as_deref().zip(pairing.as_ref()), &thresholds, &choice);
         Ok(Comparison { candidate, baseline, pairing, gate, choice, decisions, notes: Vec::new() })
     }
 
@@ -206,7 +201,7 @@ impl Workbench {
             Some(red) if self.store.snapshot()?.has_run(&red.run_id) => Some(self.load(&red.run_id)?),
             _ => comparison.baseline.clone().filter(|baseline| self.main_branch(run).holds(baseline.meta())),
         };
-        Ok(main.and_then(|main| main_fails_too(&main, &comparison.blamed())))
+        Ok(main.and_then(|main| main_fails_too(&main, &comparison.candidate, &comparison.blamed())))
     }
 
     /// Every case's verdicts in the runs that led up to `run`, which is the last.

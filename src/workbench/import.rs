@@ -183,8 +183,12 @@ impl Workbench {
                     None => new.push(incoming),
                     Some(digest) if digest == incoming.content_digest => unchanged.extend(stored.map(|_| id)),
                     Some(_) => {
-                        return Err(Error::new(format!("there is already a run `{id}` with other results"))
-                            .hint("Runs never change. Give this one another id with --run-id. Nothing was stored."));
+                        return Err(Error::new(format!(
+                            "there is already a run `{id}` with other results, or another branch or commit"
+                        ))
+                        .hint(
+                            "Runs never change. Give this one another id with --run-id. Nothing was stored.",
+                        ));
                     }
                 }
             }

@@ -25,6 +25,8 @@ pub struct RunListing {
     pub figures: Figures,
     /// Against its default baseline; an error when that is missing or damaged.
     pub gate: Result<GateBrief>,
+    /// It failed when it was made, whatever decisions or thresholds have come since.
+    pub had_failed: bool,
     pub is_pinned: bool,
     /// It shows how the main branch's committed code and settings do.
     pub is_on_main: bool,
@@ -61,6 +63,7 @@ impl RunListing {
             meta: run.meta().clone(),
             figures: run.figures().clone(),
             gate: baselines.current_gate(run),
+            had_failed: run.recorded_gate().is_some_and(|gate| gate.brief.gate == Decision::Fail),
             is_pinned,
             is_on_main: baselines.main_branch(run.meta()).speaks_for(run.meta()),
         }
@@ -132,6 +135,7 @@ impl Workbench {
             meta: run.meta().clone(),
             figures: Figures::of(&run),
             gate: self.compare(run, None).map(|comparison| GateBrief::of(&comparison.gate)),
+            had_failed: false,
             is_pinned: false,
             is_on_main: false,
         }

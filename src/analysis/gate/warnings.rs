@@ -2,15 +2,16 @@
 
 use itertools::Itertools;
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use crate::{
     analysis::{
         baseline::{Choice, ChosenBy},
-        cases::ScoredRun,
+        cases::{Case, ScoredRun},
         judges::JudgeDoubt,
         pairing::{Change, JudgeChange, Pairing},
     },
-    model::{Name, NameSet, Time},
+    model::{Name, NameSet, Provenance, Time},
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -38,7 +39,15 @@ pub enum Warning {
     PassingCasesRewritten {
         case_ids: Vec<Name>,
     },
-    ThresholdsChanged,
+    /// What it looks for, whether it is hard, or the program that it runs.
+    CheckChanged {
+        criterion: Name,
+    },
+    ThresholdChanged {
+        name: String,
+        baseline: Value,
+        candidate: Value,
+    },
     UnequalRepeats,
     Cached {
         attempts: usize,
@@ -87,7 +96,7 @@ pub(super) fn of_run(run: &ScoredRun) -> Option<Warning> {
 }
 
 pub(super) fn of_pairing(baseline: &ScoredRun, candidate: &ScoredRun, pairing: &Pairing) -> Vec<Warning> {
-    let mut warnings = Vec::new();
+    let mut warnings = of_settings(&baseline.meta().provenance, &candidate.meta().provenance);
     for JudgeChange { criterion, baseline, candidate } in pairing.judge_changes.iter().cloned() {
         let rescored = pairing.rescored.contains(&criterion);
         warnings.push(Warning::JudgeChanged { criterion, baseline, candidate, rescored });
@@ -124,9 +133,33 @@ pub(super) fn of_pairing(baseline: &ScoredRun, candidate: &ScoredRun, pairing: &
     warnings
 }
 
-/// Those of `blamed` that fail in a run of the main branch as well.
-pub fn main_fails_too(main: &ScoredRun, blamed: &NameSet) -> Option<Warning> {
-    let failing = main.cases.iter().filter(|case| blamed.contains(&case.id) && !case.tally.passed());
-    let case_ids = failing.map(|case| case.id).collect_vec();
+/// A run that loosens what it is held to may pass for that reason alone.
+fn of_settings(was: &Provenance, is: &Provenance) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    for (&criterion, then) in &was.app_checks_by_criterion {
+        if is.app_checks_by_criterion.get(&criterion).is_some_and(|now| now != then) {
+            warnings.push(Warning::CheckChanged { criterion });
+        }
+    }
+    if was.found.is_some() && is.found.is_some() && was.thresholds != is.thresholds {
+        let [then, now] = [was, is].map(|run| json!(run.thresholds.clone().unwrap_or_default()));
+        for (name, baseline) in
+            then.as_object().into_iter().flatten().filter(|&(name, then)| now[name] != *then)
+        {
+            let (baseline, candidate) = (baseline.clone(), now[name].clone());
+            warnings.push(Warning::ThresholdChanged { name: name.clone(), baseline, candidate });
+        }
+    }
+    warnings
+}
+
+/// Those of the candidate's `blamed` cases that fail in the same way in a run of the main branch.
+pub fn main_fails_too(main: &ScoredRun, candidate: &ScoredRun, blamed: &NameSet) -> Option<Warning> {
+    let fails_alike = |ours: &&Case| {
+        let Some(theirs) = main.case(&ours.id).filter(|theirs| !theirs.tally.passed()) else { return false };
+        ours.failing_criteria().all(|name| theirs.criterion(name).is_some_and(|tally| !tally.passed()))
+    };
+    let ours = candidate.cases.iter().filter(|case| blamed.contains(&case.id));
+    let case_ids = ours.filter(fails_alike).map(|case| case.id).collect_vec();
     (!case_ids.is_empty()).then(|| Warning::MainFailsToo { run_id: main.id().into(), case_ids })
 }

@@ -99,7 +99,10 @@ impl<'a> Pairer<'a> {
         let whole = comparable.filter(|_| terms.only_explains && on_criteria.is_none());
         let shared = on_criteria.or(whole.map(|before| (before.case.tally, after.case.tally)));
         let before_quarantine = terms.before_quarantine.get(&id).filter(is_current);
-        let now = shared.filter(|_| before_quarantine.is_none()).map_or(after.case.tally, |(_, now)| now);
+        // Those values are of the whole case as it now is, with any checks that the baseline lacks.
+        let now = shared
+            .filter(|_| before_quarantine.or(accepted).is_none())
+            .map_or(after.case.tally, |(_, now)| now);
         let earlier = before_quarantine.map(CaseValues::rate).or(shared.and_then(|(was, _)| decided(was)));
 
         let plain = match (earlier, before) {
@@ -159,16 +162,23 @@ impl<'a> Pairer<'a> {
         change: Change,
     ) -> bool {
         let mut has_moved = false;
-        for &(name, tally) in &before.unwrap_or(after).case.criteria {
+        let of_baseline =
+            before.iter().flat_map(|before| &before.case.criteria).map(|&(name, was)| (name, Some(was)));
+        let has_stand_in = stand_ins.before_quarantine.or(stand_ins.accepted).is_some();
+        let is_new =
+            |name: Name| has_stand_in && before.is_none_or(|before| before.case.criterion(name).is_none());
+        let new =
+            after.case.criteria.iter().filter(|&&(name, _)| is_new(name)).map(|&(name, _)| (name, None));
+        for (name, was) in of_baseline.chain(new) {
             let Some(now) = after.case.criterion(name).or(after.case.tally.app_errors()) else { continue };
             let stand_in = |values: &CaseValues| values.rate_on(name, now.rate().total);
-            let of_baseline = before.filter(|_| change != Change::Unpairable).and(decided(tally));
+            let of_baseline = was.filter(|_| change != Change::Unpairable).and_then(decided);
             let earlier = stand_ins.before_quarantine.map(stand_in).or(of_baseline);
             match (Reference { earlier, accepted: stand_ins.accepted.map(stand_in) }).for_result(now.rate()) {
                 Some(reference) => {
                     has_moved |= add_to(self.criteria.entry(name).or_default(), reference, now)
                 }
-                None if before.is_some() && decided(tally).is_none() && now.passed() => {
+                None if was.is_some_and(|was| decided(was).is_none()) && now.passed() => {
                     self.criteria.entry(name).or_default().add_recovered();
                 }
                 None => {}

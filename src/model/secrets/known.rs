@@ -38,10 +38,15 @@ impl Known {
         if value.len() < SHORTEST || value == HIDDEN || COMMON.contains(&&*value.to_lowercase()) {
             return;
         }
-        let json = serde_json::Value::from(value).to_string();
         let encoded = utf8_percent_encode(value, NON_ALPHANUMERIC).to_string();
         let as_in_urls = encoded.replace("%2D", "-").replace("%2E", ".").replace("%5F", "_");
-        for spelling in [value, &json[1..json.len() - 1], &encoded, &as_in_urls] {
+        let in_json = [in_json(value), in_ascii(&in_json(value))];
+        // JSON within a JSON string is escaped once more.
+        let nested = in_json.each_ref().map(|once| self::in_json(once));
+        let in_urls = [as_in_urls.replace("%20", "+"), as_in_urls, encoded];
+        for spelling in
+            [value].into_iter().chain(in_json.iter().chain(&nested).chain(&in_urls).map(String::as_str))
+        {
             if self.spellings.insert(spelling.into()) {
                 self.finders.push(Finder::new(spelling).into_owned());
             }
@@ -65,6 +70,20 @@ impl Known {
             }
         }
     }
+}
+
+fn in_json(text: &str) -> String {
+    let json = serde_json::Value::from(text).to_string();
+    json[1..json.len() - 1].into()
+}
+
+/// As Python's `json.dumps` writes it.
+fn in_ascii(json: &str) -> String {
+    let spell = |unit: u16| match u8::try_from(unit) {
+        Ok(byte) if byte.is_ascii() => char::from(byte).to_string(),
+        _ => format!("\\u{unit:04x}"),
+    };
+    json.encode_utf16().map(spell).collect()
 }
 
 fn learn(add: impl FnOnce(&mut Known)) {

@@ -70,14 +70,30 @@ pub fn hide_string(text: &mut String) {
 /// Call it after scoring. What the case itself says may be a right answer, or be sent to the app
 /// again, so there a text that merely looks like a secret is kept.
 pub fn hide_in(text: &mut AttemptText) {
+    let mut pieces = Vec::new();
     for (name, field) in AttemptText::FIELDS.into_iter().zip(text.fields_mut()) {
         let Some(Payload::Text(value) | Payload::Json(value)) = field else { continue };
         let is_of_case = ["input", "context", "expected"].contains(&name);
-        if let Cow::Owned(hidden) = without(value, if is_of_case { find_known(value) } else { find(value) }) {
+        let found = if is_of_case { find_known(value) } else { find(value) };
+        pieces.extend(found.iter().flat_map(|at| pieces_of(&value[at.clone()])));
+        if let Cow::Owned(hidden) = without(value, found) {
             *value = hidden;
         }
     }
-    text.scores.iter_mut().flat_map(|score| score.fields_mut()).flatten().for_each(hide_string);
+    for words in text.scores.iter_mut().flat_map(|score| score.fields_mut()).flatten() {
+        hide_string(words);
+        // A check may have picked a part of the secret out of the answer, as `number` does.
+        pieces.iter().for_each(|piece| *words = words.replace(piece, HIDDEN));
+    }
+}
+
+/// Its long stretches of digits.
+fn pieces_of(secret: &str) -> Vec<String> {
+    secret
+        .split(|letter: char| !letter.is_ascii_digit())
+        .filter(|piece| piece.len() >= SHORTEST)
+        .map(Into::into)
+        .collect()
 }
 
 /// What a source says about a run.

@@ -102,7 +102,12 @@ pub fn warning(warning: &Warning) -> String {
         Warning::PassingCasesRewritten { case_ids } => {
             format!("Check that the edits are right. They change what is asked or expected of {}.", cases(case_ids).replacen("case", "passing case", 1))
         }
-        Warning::ThresholdsChanged => "The thresholds are not those that the baseline ran under.".into(),
+        Warning::CheckChanged { criterion } => {
+            format!("The check {} is not as the baseline had it. Review that change, which no test here can.", code(criterion))
+        }
+        Warning::ThresholdChanged { name, baseline, candidate } => {
+            format!("The threshold {} was {baseline} for the baseline, and is {candidate}.", code(name))
+        }
         Warning::UnequalRepeats => "The runs repeat cases a different number of times, so z compares pass fractions.".into(),
         Warning::Cached { attempts, of } => {
             format!("{} of {} came from the cache, and not from the app.", count(*attempts), plural(*of, "answer"))

@@ -49,13 +49,14 @@ pub fn finish(
     graded: Vec<Graded>,
 ) -> Result<Finished> {
     let (mut scores, mut score_texts) = (Vec::new(), Vec::new());
+    let holds_a_secret = text.output.as_ref().is_some_and(|output| secrets::holds_any(output.as_str()));
     for mut one in graded {
         if let Some(halt) = one.halt() {
             return Err(halt);
         }
-        one.score
-            .labels
-            .take_if(|(expected, actual)| secrets::holds_any(expected) || secrets::holds_any(actual));
+        one.score.labels.take_if(|(expected, actual)| {
+            holds_a_secret || secrets::holds_any(expected) || secrets::holds_any(actual)
+        });
         scores.push(one.score);
         score_texts.push(one.text);
     }

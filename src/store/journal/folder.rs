@@ -33,6 +33,10 @@ impl Store {
         paths.filter(|path| path.extension().is_some_and(|end| end == EXTENSION))
     }
 
+    pub(in crate::store) fn damaged_journals(&self) -> Vec<PathBuf> {
+        self.journal_paths().filter(|path| Journal::look_at(path.clone()).is_err()).collect()
+    }
+
     pub fn has_journal(&self, run_id: &str) -> bool {
         self.journal_path(run_id).exists()
     }

@@ -47,6 +47,9 @@ impl Search {
     }
 }
 
+/// A segment of records, with a flag for each of its rows.
+type MarkedRows = (Arc<Segment>, &'static RecordTable, Vec<bool>);
+
 impl Snapshot {
     pub fn search(&self, purges: &[Purge], progress: &Progress) -> Result<Search> {
         let mut search = Search { purged: Purged::of(purges), version: self.version(), ..Search::default() };
@@ -131,7 +134,7 @@ impl Snapshot {
         named: &Named,
         is_gone: &(dyn Fn(&str) -> bool + Sync),
         progress: &Progress,
-    ) -> Result<Vec<(Arc<Segment>, &'static RecordTable, Vec<bool>)>> {
+    ) -> Result<Vec<MarkedRows>> {
         let (scope, mut segments) = (Scope::app(app), Vec::new());
         for table in tables::RECORDS {
             segments.extend(self.segments(table.name, &scope).map(|segment| (segment.clone(), table)));

@@ -30,7 +30,9 @@ impl Decider {
     }
 
     pub fn has_nothing_to_undo(&self) -> Option<&'static str> {
-        self.is_busy().or(self.made.is_empty().then_some("No decision has been made here."))
+        self.is_busy().or(self.made.is_empty().then_some(
+            "Nothing to undo since this was opened. `flipside accept`, `quarantine` and `note` take --undo.",
+        ))
     }
 
     pub fn undo(&mut self, cx: &mut Context) {

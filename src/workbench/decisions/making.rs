@@ -11,7 +11,7 @@ use crate::{
     config::decisions::{ACCEPT, Editor, QUARANTINE},
     model::{Acceptance, Name, NameSet, Quarantine, RunStatus, Time, digest, secrets},
     store::Scope,
-    workbench::{Workbench, compare::Comparison},
+    workbench::{Workbench, compare::Comparison, review::labels::default_labeller},
 };
 
 /// How long a quarantine lasts when nobody says.
@@ -170,9 +170,7 @@ impl Workbench {
 
     /// Git's name for whoever is at work, else the login's.
     pub fn user(&self) -> String {
-        let of_login =
-            || ["GITHUB_ACTOR", "USER", "LOGNAME"].iter().find_map(|name| std::env::var(name).ok());
-        self.checkout().user().or_else(of_login).unwrap_or("unknown".into())
+        self.checkout().user().unwrap_or_else(|| default_labeller().to_string())
     }
 }
 

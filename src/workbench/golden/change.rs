@@ -118,6 +118,13 @@ impl Workbench {
         self.change_golden_set(app, "Reverted", |draft| {
             let history = draft.history;
             let start = draft.start.clone().ok_or_else(|| super::no_golden_set(app))?;
+            if version.is_none() && !draft.has_file && history.heads().len() > 1 {
+                return Err(Error::new(format!(
+                    "{} were made apart, so there is no one latest change",
+                    ids(&history.heads()).join(" and ")
+                ))
+                .hint("Name the version to undo. Nothing was changed."));
+            }
             let mut versions = history.versions.clone();
             versions.retain(|version| version.dataset_version != start.dataset_version);
             versions.push(start);

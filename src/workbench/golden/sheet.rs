@@ -115,7 +115,8 @@ impl Shape {
         let mut case = known.clone();
         for &field in self.fields.iter().filter(|&&field| field != CaseField::Metadata) {
             let raw = row.raw(field.name());
-            if !(self.skips_empty && raw.is_blank()) && !self.is_untouched(raw, cell(field, known).as_ref()) {
+            let says_nothing = self.skips_empty && raw.is_blank();
+            if !says_nothing && !self.is_untouched(raw, cell(field, known).as_ref()) {
                 read_field(row, field, &mut case)?;
             }
         }

@@ -190,7 +190,7 @@ impl Workbench {
         progress.begin("Scoring", items.len() as u64);
         let concurrency = items.first().map_or(1, |item| self.config.app(&item.app).calls_at_once());
         let driver = Driver { concurrency, callers: judge.caller().into_iter().collect(), progress };
-        match driver.run(items.len(), |number| grade(number), keep)? {
+        match driver.run(items.len(), grade, keep)? {
             Some(halt) if halt.stop != Stop::MaxCost => {
                 Err(halt.cause.hint(format!("Verdicts that were given and are kept: {}.", scoring.scored)))
             }

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::ids::IdOf;
 use crate::{
     Result,
+    analysis::masking::has_unknown_placeholder,
     analysis::masking::{CHANGED_REASON, Masked, Masker, TraceMask},
     model::{Check, CheckKind, Conflict, GoldenCase, Payload, ScoredTrace, Trace, Verdict, digest},
     runner::{
@@ -177,7 +178,25 @@ impl Workbench {
         let rows = snapshot.stored().trace_rows(app, &[target_id])?.remove(target_id).unwrap_or_default();
         let mut answer = Payload::Text(stated.into());
         self.config.masking.trace().resuming(target_id, &rows).known_only(&mut answer);
-        Ok(answer.as_str().into())
+        // What was masked only in the answer or its correction is not given to the app, which must say it.
+        let given = rows
+            .iter()
+            .flat_map(|row| [&row.input, &row.context])
+            .flatten()
+            .map(|text| text.as_str())
+            .collect::<Vec<_>>();
+        if !has_unknown_placeholder(answer.as_str(), &given) || has_unknown_placeholder(stated, &given) {
+            return Ok(answer.as_str().into());
+        }
+        let kept = answer.as_str().split('[').skip(1).filter_map(|rest| rest.split_once(']'));
+        match kept
+            .map(|(name, _)| format!("[{name}]"))
+            .find(|name| given.iter().any(|text| text.contains(name)) && !stated.contains(name))
+        {
+            None => Ok(stated.into()),
+            Some(name) => Err(crate::Error::new("that answer holds a value that was masked in the question")
+                .hint(format!("Write {name} in its place."))),
+        }
     }
 }
 

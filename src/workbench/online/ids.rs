@@ -9,8 +9,8 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::{
     Error, Result,
     config::secret_in,
-    model::{MaskingKey, Time},
-    store::{Transaction, online::Stored},
+    model::{MaskingKey, Time, stand_in},
+    store::{Transaction, online::Stored, tables::Purge},
     workbench::Workbench,
 };
 
@@ -28,7 +28,8 @@ impl IdOf {
     /// All that an id may be stored as. The first is for one that is not stored yet.
     fn forms(self, id: &str, keys: &[hmac::Key]) -> Vec<String> {
         let (prefix, spelling) = match self {
-            Self::Trace => ("trace", id.to_owned()),
+            // A purge keeps only the stand-in, from which every machine can then work out its own form.
+            Self::Trace => ("trace", stand_in(id)),
             Self::User => ("user", id.to_lowercase()),
         };
         let keyed =
@@ -107,6 +108,32 @@ impl Workbench {
             return Ok(vec![trace_id.into()]);
         }
         Ok(IdOf::Trace.forms(trace_id, &signers(&keys_of(&self.store.snapshot()?.stored())?)))
+    }
+
+    /// Further purges for the same traces, where a machine that had not synced yet used its own key.
+    pub(in crate::workbench) fn purges_under_other_keys(&self) -> Result<Vec<Purge>> {
+        let snapshot = self.store.snapshot()?;
+        let keys = signers(&keys_of(&snapshot.stored())?);
+        if keys.len() < 2 {
+            return Ok(Vec::new());
+        }
+        let (purges, mut further) = (snapshot.purges()?, Vec::new());
+        let named: HashSet<&String> = purges.iter().flat_map(|purge| &purge.trace_ids).collect();
+        for purge in &purges {
+            let forms = purge.trace_ids.iter().flat_map(|id| IdOf::Trace.forms(id, &keys));
+            let forms = forms.filter(|form| !named.contains(&stand_in(form))).collect_vec();
+            let in_use = snapshot.stored().trace_ids_among(&forms.iter().map(String::as_str).collect())?;
+            let trace_ids = in_use.iter().map(|form| stand_in(form)).sorted().collect_vec();
+            if !trace_ids.is_empty() {
+                further.push(Purge {
+                    only_app: purge.only_app.clone(),
+                    trace_ids,
+                    at: purge.at,
+                    ..Purge::default()
+                });
+            }
+        }
+        Ok(further)
     }
 
     /// What to look a trace up by, given its id as production knows it.

@@ -75,6 +75,11 @@ impl Workbench {
         let origin = rescored.as_deref().map(Origin::Rescore).or(rerun.as_deref().map(Origin::Rerun));
         let request = RunRequest { max_cost_usd, ..recipe.request.clone() };
         let mut plan = self.plan(request, origin.unwrap_or(Origin::GoldenSet), None, Some(&recipe))?;
+        if was.found.is_none() {
+            return Err(
+                Error::new(format!("{run_id} was begun by an earlier release")).hint("Start a new run.")
+            );
+        }
         if plan.recipe.fingerprint != recipe.fingerprint {
             return Err(Error::new(format!(
                 "the code, target, model or checks have changed since {run_id} began"

@@ -114,6 +114,7 @@ impl Workbench {
         let checkout = self.checkout();
         let mut meta = RunMeta { dataset_version, ..self.new_meta(&app, &request, origin, &checkout) };
         meta.provenance.app_checks = Some(self.config.app(&app).checks_digest());
+        meta.provenance.app_checks_by_criterion = self.config.checks_by_criterion(&app);
         if resumed.is_none() {
             self.check_is_free(&meta.run_id)?;
         }

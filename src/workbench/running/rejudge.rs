@@ -122,7 +122,12 @@ fn differences(baseline: &ScoredRun, rescored: &[Attempt]) -> Rescored {
         for criterion in attempt.scores.iter().map(|score| score.criterion).unique() {
             criteria.insert(criterion);
             let (was, is) = (stored.outcome_of(criterion), attempt.outcome_of(criterion));
-            if was != is && was != Outcome::Unscored {
+            // A looser check must earn no fixes. What a stricter one fails counts, since it may be a slip.
+            let is_judged = attempt
+                .scores
+                .iter()
+                .any(|score| score.criterion == criterion && score.scorer_version.is_some());
+            if was != is && was != Outcome::Unscored && (is_judged || is.passed()) {
                 let verdict = if is.is_decided() { Verdict::of(is.passed()) } else { Verdict::Error };
                 verdicts.push((attempt.case_id, attempt.repeat, criterion, verdict));
             }

@@ -141,6 +141,11 @@ impl<'a> Round<'a> {
         self.pull(wanted, true)?;
         self.pull(only_to_purge, false)?;
         self.pull_histories()?;
+        let further = self.workbench.purges_under_other_keys()?;
+        if !further.is_empty() {
+            self.must_repeat = true;
+            return self.repeat_here(further).and_then(|()| self.ledger.save());
+        }
         self.remove_drafts()?;
         if !self.options.pull_only {
             self.push(|_| true)?;

@@ -137,6 +137,17 @@ impl Workbench {
         Ok(at)
     }
 
+    /// The apps whose golden set has had a new version since `at`.
+    pub fn sets_changed_since(&self, at: Time) -> Result<Vec<String>> {
+        let (snapshot, mut changed) = (self.store.snapshot()?, Vec::new());
+        for app in snapshot.golden_apps() {
+            if snapshot.golden_versions(&app)?.iter().any(|version| version.created_at > at) {
+                changed.push(app);
+            }
+        }
+        Ok(changed)
+    }
+
     /// What was ever purged here, which must not be fetched again.
     pub fn purged(&self) -> Result<Purged> {
         self.store.snapshot()?.purged()

@@ -203,3 +203,20 @@ fn an_outage_cannot_be_accepted() {
     );
     assert_says(project.error(&["accept", "down", "--why", "Agreed"]), "mostly errors");
 }
+
+#[test]
+fn accepting_a_renamed_check_does_not_hide_a_later_drop_in_it() {
+    let checks = |name| {
+        format!("checks = [{{ type = 'contains', value = 'o' }}, {{ type = 'exact', criterion = '{name}' }}]")
+    };
+    let project = repository(20, &checks("polite"));
+    run(&project, "good");
+    configure(&project, &checks("courteous"));
+    counts(&run(&project, "renamed"), json!({ "held": 20 }));
+    project.text(&["accept", "renamed", "--why", "Renamed"]);
+    assert_says(project.text(&["runs"]), "passes now");
+    break_cases(&project, 0..10);
+    let worse = run(&project, "worse");
+    assert_eq!(kinds(&worse), ["regression", "criterion_regression"]);
+    counts(&worse, json!({ "broken": 10, "accepted": 10 }));
+}

@@ -106,7 +106,8 @@ fn a_branch_with_no_ancestor_that_ran_is_told_to_update() {
 #[test]
 fn a_shallow_clone_with_no_run_of_a_parent_takes_the_newest_and_says_so() {
     let origin = with_a_baseline("");
-    (commit(&origin), commit(&origin));
+    commit(&origin);
+    commit(&origin);
     let clone = Project::new();
     git(&clone, &["clone", "--depth=1", &format!("file://{}", origin.path("").display()), "."]);
     clone.copy_in(&origin.path(".flipside"), ".flipside");
@@ -354,4 +355,56 @@ fn a_pull_requests_job_cannot_publish_its_cases_to_every_branch() {
     assert_eq!([import(3).code, import(3).code], [0, 0]);
     assert_says(import(4).stderr, "on every branch");
     assert_eq!(project.json(&["golden", "health"])["cases"], 3);
+}
+
+#[test]
+fn a_changed_check_or_threshold_is_named_and_a_mistyped_check_blocks() {
+    let leak = |word, hard| {
+        format!("checks = [{{ type = 'not_contains', value = '{word}', criterion = 'leak', hard = {hard} }}]")
+    };
+    let project = with_a_baseline(&leak("no", true));
+    branch(&project, "edits");
+    for (id, settings) in [("blind", leak("noo", true)), ("soft", leak("no", false))] {
+        configure(&project, &settings);
+        assert_eq!(warning(&run(&project, id), "check_changed")["criterion"], "leak");
+    }
+    configure(&project, &(leak("o", false) + "\nthresholds.z = 2.5"));
+    let gate = run(&project, "mistyped");
+    assert_fails_against(&gate, "good", 20);
+    assert_has(
+        warning(&gate, "threshold_changed"),
+        json!({ "name": "z", "baseline": 1.96, "candidate": 2.5 }),
+    );
+    assert_says(project.error(&["gate", "mistyped", "--baseline", "latest"]), "its own baseline");
+}
+
+#[test]
+fn a_branch_is_not_told_that_its_own_failure_is_mains() {
+    let project = with_a_baseline(
+        "checks = [{ type = 'exact' }, { type = 'not_contains', value = 'secret', hard = true }]",
+    );
+    break_cases(&project, 0..8);
+    commit(&project);
+    run(&project, "red");
+    branch(&project, "leak");
+    project.write("wrong/c00", "secret\n");
+    let gate = run(&project, "pr");
+    assert_eq!(warning(&gate, "main_fails_too")["case_ids"].as_array().unwrap().len(), 7);
+    assert_says(&gate["next_step"], "hard check cannot be accepted");
+}
+
+#[test]
+fn doctor_names_a_stopped_run_that_is_damaged() {
+    let project = repository(20, "");
+    project.text(&["run", "--max-cost", "1"]);
+    let journal = project
+        .files(".flipside/journal")
+        .into_iter()
+        .find(|path| path.extension().is_some_and(|end| end == "run"))
+        .unwrap();
+    std::fs::write(&journal, std::fs::read_to_string(&journal).unwrap().replacen("shop", "shoq", 1)).unwrap();
+    let checkup = project.run(&["doctor"]);
+    assert!(checkup.code == 2 && checkup.stdout.contains(".run is damaged"), "{}", checkup.stdout);
+    project.text(&["doctor", "--set-aside"]);
+    assert_eq!(project.json(&["runs"]), json!([]));
 }

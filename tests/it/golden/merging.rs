@@ -86,3 +86,12 @@ fn the_same_version_made_twice_does_not_split_opinion_on_the_latest() {
         assert_eq!(listed(project, &[]), ["c002"]);
     }
 }
+
+#[test]
+fn after_changes_made_apart_a_revert_must_name_its_version() {
+    let (both, sync) = machines::<2>();
+    both[0].text(&["golden", "retag", "c000", "--add", "mine"]);
+    both[1].text(&["golden", "retag", "c001", "--add", "theirs"]);
+    sync(&both);
+    assert!(both[0].error(&["golden", "revert"]).contains("Name the version"));
+}

@@ -150,3 +150,18 @@ fn an_answer_with_no_single_right_one_takes_a_check() {
         .write("flipside.toml", r#"apps.desk.target.command = ["echo", '{"output": "Yes, guaranteed."}']"#);
     assert_has(&project.json(&["run"]), json!({ "cases": 1, "pass_rate": 0 }));
 }
+
+#[test]
+fn a_stated_answer_keeps_a_value_that_was_masked_only_in_the_correction() {
+    let project = Project::new();
+    let answer = "call +1 800 555 0199";
+    import(
+        &project,
+        "traces",
+        [
+            json!({ "trace_id": "t", "input": "The support line?", "output": "No idea.", "correction": answer }),
+        ],
+    );
+    project.json(&["fix", "t", "--expected", answer]);
+    assert_has(&cases(&project), json!([{ "expected": answer }]));
+}

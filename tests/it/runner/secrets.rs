@@ -85,3 +85,22 @@ fn a_secret_override_is_not_in_the_journal_and_is_asked_for_again() {
         assert_eq!(body["candidate"]["overrides"], json!({ "api_key": "fig-leaf-32", "tone": "dry" }));
     }
 }
+
+#[test]
+fn a_secret_is_hidden_as_python_spells_it_and_where_a_check_takes_a_part() {
+    let project = shop(
+        "target = { command = ['python3', 'app.py'] }\nchecks = [{ type = 'number', value = 1 }]",
+        cases(3),
+    );
+    project.write(
+        "app.py",
+        "import json, os, sys, urllib.parse\n\
+         secret = os.environ['DB_PASSWORD']\n\
+         forms = {'c1': {'a': secret}, 'c2': urllib.parse.urlencode({'a': secret}), 'c3': secret}\n\
+         print(json.dumps({'output': forms[json.load(sys.stdin)['case_id']]}))\n",
+    );
+    let ran: Output =
+        project.command(&["run"]).env("DB_PASSWORD", "Señor tulip 48151623").output().unwrap().into();
+    assert_eq!(project.json(&["report", "latest"])["errors"], 0);
+    assert_nowhere(&project, &ran, &["tulip", "48151623"]);
+}

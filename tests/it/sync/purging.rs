@@ -125,3 +125,23 @@ fn a_newer_run_under_a_purged_id_outlives_the_first_sync() {
     team.sync(&job);
     assert_eq!(run_ids(&team.newcomer()), ["r1", "r2", "r3"]);
 }
+
+#[test]
+fn a_purge_finds_a_personal_id_that_another_machine_stored_under_its_own_key() {
+    let (team, here, there) = (Team::in_a_folder(), Project::new(), Project::new());
+    for project in [&here, &there] {
+        let trace = |id, input| json!({ "trace_id": id, "app": "qa", "input": input, "output": "No." });
+        project.write_jsonl(
+            "traces.jsonl",
+            [trace("pat@example.org", "my quokka is ill"), trace("t2", "hello")],
+        );
+        project.text(&["import", "--kind", "traces", "traces.jsonl"]);
+    }
+    team.sync(&here);
+    here.text(&["purge", "--trace", "pat@example.org", "--yes"]);
+    team.sync_in_turn([&here, &there, &here]);
+    for project in [&here, &there] {
+        assert_eq!(column(project, "SELECT input FROM traces"), ["hello"]);
+    }
+    assert!(!on_the_remote(&team).contains("quokka"));
+}

@@ -40,7 +40,9 @@ impl CasesFile {
                 next.map_err(|error| self.refusal(&format!("it would not read back ({})", error.message)))?;
             let read: NameMap<&GoldenCase> = next.cases.iter().map(|case| (case.case_id, case)).collect();
             let lost = wanted.iter().map(|case| case.case_id).filter(|id| !read.contains_key(id));
-            if lost.fold(false, |has_grown, id| named.insert(id) || has_grown) {
+            let known = named.len();
+            named.extend(lost);
+            if named.len() > known {
                 continue;
             }
             let is_wrong =

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{
     Document, Layout, numbers,
-    text::{plural, some_of},
+    text::{code, plural, some_of},
 };
 use crate::{
     analysis::{
@@ -31,7 +31,7 @@ pub fn tone(status: JudgeStatus) -> Tone {
 }
 
 pub fn doubt(JudgeDoubt { judge, status, criteria }: &JudgeDoubt) -> String {
-    let criteria: Vec<_> = criteria.iter().map(|name| format!("`{name}`")).collect();
+    let criteria: Vec<_> = criteria.iter().map(|name| code(name)).collect();
     format!("The judge of {}, {judge}, is {}.", some_of(&criteria, 2), <&str>::from(status))
 }
 

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::{
     Document, Layout,
     numbers::{self, count, percent},
-    text::{plural, some_of},
+    text::{code, plural, some_of},
 };
 use crate::{
     analysis::report::{CriterionReport, Health, Report, Totals},
@@ -98,8 +98,8 @@ pub fn recommendation(criterion: &CriterionReport) -> Option<String> {
     };
     let cases = some_of(&criterion.failed_case_ids, 2);
     Some(format!(
-        "`{}` fails {} of {} ({cases}). {advice}.",
-        criterion.criterion,
+        "{} fails {} of {} ({cases}). {advice}.",
+        code(&criterion.criterion),
         count(failed),
         plural(criterion.rate.total, "case")
     ))

@@ -170,7 +170,13 @@ impl Command {
                 let cases = survey.cases(&groups).map(|(case, _)| case);
                 let cases =
                     cases.filter(|case| case.texts().any(|text| matcher.is_match(text))).collect_vec();
-                context.answer(&cases, || Document::of(golden::cases::table(&cases)))
+                context.answer(&cases, || {
+                    let table = golden::cases::table(&cases);
+                    Document::of(match context.is_exporting() {
+                        true => golden::cases::with_origin(table, survey.set.id()),
+                        false => table,
+                    })
+                })
             }
             Golden::Versions => {
                 let versions = workbench.golden_versions(&app()?)?;

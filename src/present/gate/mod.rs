@@ -98,7 +98,8 @@ fn change(gate: &Gate, is_a_test: bool) -> Option<String> {
     let vs = gate.vs_baseline.as_ref().filter(|vs| vs.paired > 0)?;
     let among = plural(vs.paired, "paired case");
     if vs.broken + vs.fixed == 0 && vs.z == 0.0 {
-        return Some(format!("Nothing flipped among {among}."));
+        let other = if vs.accepted > 0 { " else" } else { "" };
+        return Some(format!("Nothing{other} flipped among {among}."));
     }
     let errors = if vs.broken_by_errors > 0 {
         let cancelled = (vs.cancelled_errors > 0)

@@ -5,7 +5,10 @@ use serde_json::Value;
 use crate::{
     analysis::golden::{fields::CaseField, standing::Standing},
     model::{Cell, GoldenCase, Payload, Table, Tone},
-    workbench::golden::cells::cell,
+    workbench::golden::{
+        cells::cell,
+        sheet::{ORIGIN_COLUMN, ORIGIN_PREFIX},
+    },
 };
 
 /// A case's fields, under the names that an import reads.
@@ -33,9 +36,15 @@ pub fn field(case: &GoldenCase, name: &str) -> Cell {
     }
 }
 
-/// Written to a file, it can be changed and imported again.
 pub fn table(cases: &[&GoldenCase]) -> Table {
     Table::new("Cases", &FIELDS, cases.iter().map(|case| FIELDS.map(|name| field(case, name)).into()))
+}
+
+/// A table of cases that can be written to a file, changed and imported again.
+pub fn with_origin(mut table: Table, version: &str) -> Table {
+    table.columns.push(ORIGIN_COLUMN.into());
+    table.rows.iter_mut().for_each(|row| row.push(format!("{ORIGIN_PREFIX}{version}").into()));
+    table
 }
 
 /// The one thing most worth knowing about a case.

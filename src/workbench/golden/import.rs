@@ -8,11 +8,12 @@ use super::{
     offer::{self, Absent, IfPresent, Offer},
     read::FIELDS,
     saving::{Draft, GoldenChange, Staged},
-    sheet::{Known, Shape},
+    sheet::{Known, ORIGIN_COLUMN, ORIGIN_PREFIX, Shape},
 };
 use crate::{
     Error, Result,
     import::Records,
+    present::text::some_of,
     workbench::{Workbench, files::check_name, import::Imported, records::RecordFiles},
 };
 
@@ -22,28 +23,44 @@ struct Offered {
     offers: Vec<Offer>,
     /// The set's cases, once a row has come from a sheet or an export, which may be a part of them.
     known: Option<Known>,
+    /// The versions that rows were exported from. `None` for one that this workspace does not have.
+    origins: BTreeMap<String, Option<Known>>,
+}
+
+/// How a file's cells are taken.
+#[derive(Clone, Copy, PartialEq)]
+enum Cells {
+    /// Those that were edited since the export count.
+    Edited,
+    /// The same, and an empty one says nothing.
+    EditedAndFilled,
+    All,
 }
 
 impl Workbench {
     /// The files' cases become the next version of each app that they name. A sheet or an export
     /// changes only its own rows.
     pub fn import_cases(&self, files: RecordFiles) -> Result<Imported> {
-        self.import_cases_with(
-            files,
-            |may_be_part| if may_be_part { Absent::Keep } else { Absent::RetireSome },
-        )
+        self.import_cases_with(files, Cells::Edited, |may_be_part| {
+            if may_be_part { Absent::Keep } else { Absent::RetireSome }
+        })
     }
 
     /// The files are the whole set, whatever their kind.
     pub fn replace_cases_from(&self, files: RecordFiles) -> Result<Imported> {
-        self.import_cases_with(files, |_| Absent::Retire)
+        self.import_cases_with(files, Cells::All, |_| Absent::Retire)
     }
 
-    fn import_cases_with(&self, files: RecordFiles, absent: fn(bool) -> Absent) -> Result<Imported> {
+    fn import_cases_with(
+        &self,
+        files: RecordFiles,
+        cells: Cells,
+        absent: fn(bool) -> Absent,
+    ) -> Result<Imported> {
         if let Some(imported) = self.import_own_file(files)? {
             return Ok(imported);
         }
-        let mut imported = self.store_cases(files, "Imported", false, |draft, offered| {
+        let mut imported = self.store_cases(files, "Imported", cells, |draft, offered| {
             offer::replace(draft, offered.offers, absent(offered.known.is_some()))
         })?;
         if imported.golden.iter().any(|it| it.is_new && it.file.is_none() && !self.is_on_main(&it.app)) {
@@ -58,7 +75,7 @@ impl Workbench {
 
     /// The files' cases join those that are there.
     pub fn add_cases_from(&self, files: RecordFiles, if_present: IfPresent) -> Result<Imported> {
-        self.store_cases(files, "Added from", true, |draft, offered| {
+        self.store_cases(files, "Added from", Cells::EditedAndFilled, |draft, offered| {
             offer::add(draft, offered.offers, if_present)
         })
     }
@@ -92,10 +109,10 @@ impl Workbench {
         &self,
         files: RecordFiles,
         verb: &str,
-        skips_empty: bool,
+        cells: Cells,
         change: impl Fn(&mut Draft, Offered) -> Result<()>,
     ) -> Result<Imported> {
-        let (mut imported, by_app) = self.read_offers(files, skips_empty)?;
+        let (mut imported, by_app) = self.read_offers(files, cells)?;
         let place = files.names.join(", ");
         if by_app.is_empty() {
             return Err(Error::new("there are no cases in it").at(place).hint("Nothing was stored."));
@@ -123,19 +140,14 @@ impl Workbench {
         Ok(with_version(imported))
     }
 
-    /// With `skips_empty`, an empty cell says nothing. Without, it empties its field.
-    fn read_offers(
-        &self,
-        files: RecordFiles,
-        skips_empty: bool,
-    ) -> Result<(Imported, BTreeMap<String, Offered>)> {
+    fn read_offers(&self, files: RecordFiles, cells: Cells) -> Result<(Imported, BTreeMap<String, Offered>)> {
         let (mut imported, mut by_app) = (Imported::default(), BTreeMap::<String, Offered>::new());
-        let named = files.selection.app.as_deref();
+        let (named, mut overtaken) = (files.selection.app.as_deref(), Vec::new());
         let usual_app = self.app_for_new_cases(named);
         for path in files.names.iter().unique().map(Path::new) {
             let records = Records::open(path, FIELDS, &files.selection.reading, files.progress)?;
             imported.mappings.push((path.into(), records.mapping()));
-            let shape = Shape::of(&records, skips_empty);
+            let shape = Shape::of(&records, cells == Cells::EditedAndFilled);
             imported.rows += records.for_each(|row| {
                 let stated = row.word("app").filter(|_| named.is_none());
                 let app = stated.map_or_else(|| usual_app.clone(), |app| Ok(app.into()))?;
@@ -144,9 +156,32 @@ impl Workbench {
                 if shape.may_be_part() && offered.known.is_none() {
                     offered.known = Some(Known::of(self.cases_to_change(&app)?));
                 }
-                offered.offers.push(shape.offer(row, offered.known.as_ref())?);
+                let stated = row.id(ORIGIN_COLUMN)?.filter(|_| cells != Cells::All);
+                let origin =
+                    stated.as_deref().and_then(|text| text.strip_prefix(ORIGIN_PREFIX)).and_then(|id| {
+                        let read = || {
+                            self.golden_set(&app, Some(id)).ok().map(|set| {
+                                Known::of(set.cases.into_iter().map(|case| (case.case_id, case)).collect())
+                            })
+                        };
+                        offered.origins.entry(id.into()).or_insert_with(read).as_ref()
+                    });
+                let offer = shape.offer(row, origin.or(offered.known.as_ref()))?;
+                let id = offer.case.case_id;
+                let [then, now] = [origin, offered.known.as_ref()].map(|set| set?.case(id));
+                if then.is_some_and(|then| now.is_none_or(|now| now != then && *now != offer.case)) {
+                    overtaken.push(id);
+                }
+                let stays_retired = then.is_some() && now.is_none() && offer.stated.is_empty();
+                offered.offers.extend((!stays_retired).then_some(offer));
                 Ok(())
             })?;
+        }
+        if !overtaken.is_empty() {
+            imported.notes.push(format!(
+                "Changed or retired since the export: {}. Only the cells that were edited in the sheet count.",
+                some_of(&overtaken, 5)
+            ));
         }
         Ok((imported, by_app))
     }

@@ -27,6 +27,7 @@ pub(super) const FIELDS: &[Field] = &[
     Field::optional("target_id", &["trace_id"]),
     Field::optional("metadata", &[]),
     Field::optional("app", &[]),
+    Field::optional(super::sheet::ORIGIN_COLUMN, &[]),
 ];
 
 /// From an object, an array of them, JSONL or `{"cases": […]}`. Errors start with `name`.

@@ -22,6 +22,11 @@ use crate::{
 /// What the list of cases on screen adds to their fields.
 pub const DERIVED_COLUMNS: [&str; 2] = ["passes", "note"];
 
+/// Names the version that a row was exported from, so that an old sheet undoes no later edit.
+pub const ORIGIN_COLUMN: &str = "exported_from";
+/// Goes before the version's id, which a spreadsheet could otherwise take for a number.
+pub const ORIGIN_PREFIX: &str = "version ";
+
 /// The set that rows come back to.
 pub(super) struct Known {
     cases: Cases,
@@ -39,6 +44,10 @@ impl Known {
             only_with_content.entry(key).and_modify(|only| *only = None).or_insert(Some(case.case_id));
         }
         Self { only_with_content, by_shown_id, cases }
+    }
+
+    pub(super) fn case(&self, id: Name) -> Option<&GoldenCase> {
+        self.cases.get(&id)
     }
 
     fn case_in(&self, row: &Row) -> Result<Option<&GoldenCase>> {

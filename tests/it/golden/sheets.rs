@@ -99,6 +99,26 @@ fn a_partial_sheet_changes_only_its_own_cells() {
 }
 
 #[test]
+fn an_old_sheet_undoes_no_later_edit_or_retirement() {
+    let project = Project::new();
+    import_cases(&project, (0..4).map(|n| case(n, json!({ "expected": "old" }))));
+    project.text(&["golden", "list", "--to", "sheet.csv"]);
+    import_cases(
+        &project,
+        (0..3).map(|n| case(n, json!({ "expected": if n == 0 { "newer" } else { "old" } }))),
+    );
+
+    let sheet = fs::read_to_string(project.path("sheet.csv")).unwrap();
+    project.write("sheet.csv", sheet.replace("c001,old", "c001,edited"));
+    let said = project.text(&["import", "--kind", "cases", "sheet.csv"]);
+    assert!(said.contains("Changed or retired since the export: c000"), "{said}");
+    let cases = [("c000", "newer"), ("c001", "edited"), ("c002", "old")];
+    let cases = cases.map(|(id, expected)| json!({ "case_id": id, "expected": expected }));
+    assert_has(&project.json(&["golden", "list"]), json!(cases));
+    assert_eq!(listed(&project, &[]), ["c000", "c001", "c002"]);
+}
+
+#[test]
 fn a_sheet_edits_the_cases_file_in_one_value() {
     let project = Project::new();
     project.write("flipside.toml", "[apps.qa]\ncases = 'set.jsonl'");

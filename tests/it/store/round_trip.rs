@@ -61,7 +61,7 @@ proptest! {
                 app: "../it's".into(),
                 created_at: Time::from_micros(second * 1_000_001),
                 mode: if index % 3 == 0 { Mode::Smoke } else { Mode::Full },
-                details: branch.iter().map(|branch| ("key".into(), branch.clone())).collect(),
+                details: branch.iter().map(|branch| ("note".into(), branch.clone())).collect(),
                 branch,
                 ..RunMeta::default()
             };

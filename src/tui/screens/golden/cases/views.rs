@@ -28,6 +28,7 @@ pub fn rows(survey: &Survey, groups: &[Group]) -> Shown {
             cases::flag(standing),
         ]);
     }
+    let table = cases::with_origin(table, survey.set.id());
     let mark = |tally: Tally| Mark { outcome: tally.outcome(), flaky: tally.is_flaky(), edition: 0 };
     let marks = standings
         .iter()

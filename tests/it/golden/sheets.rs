@@ -110,7 +110,7 @@ fn an_old_sheet_undoes_no_later_edit_or_retirement() {
 
     let sheet = fs::read_to_string(project.path("sheet.csv")).unwrap();
     project.write("sheet.csv", sheet.replace("c001,old", "c001,edited"));
-    let said = project.text(&["import", "--kind", "cases", "sheet.csv"]);
+    let said = project.run(&["import", "--kind", "cases", "sheet.csv"]).stderr;
     assert!(said.contains("Changed or retired since the export: c000"), "{said}");
     let cases = [("c000", "newer"), ("c001", "edited"), ("c002", "old")];
     let cases = cases.map(|(id, expected)| json!({ "case_id": id, "expected": expected }));

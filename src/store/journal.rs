@@ -1,6 +1,6 @@
 //! Runs that have not finished. Each has a file that its process holds locked: a line of JSON that
-//! describes the run, and then a line for each attempt, with its facts, its text and a checksum
-//! a tab apart. A line that starts with `$` has the run's spend so far.
+//! describes the run, and then a line for each attempt, with its facts and its text a tab apart.
+//! A line that starts with `$` has the run's spend so far. Every line ends in a checksum.
 
 mod folder;
 pub(super) mod line;
@@ -34,7 +34,7 @@ struct Header {
     meta: RunMeta,
     recipe: Box<RawValue>,
     /// Format 1 had none.
-    #[serde(default)]
+    #[serde(skip)]
     has_checksums: bool,
 }
 
@@ -86,8 +86,11 @@ impl Journal {
     fn read(path: PathBuf, file: File, status: RunStatus) -> Result<Self> {
         let (mut lines, mut line) = (BufReader::with_capacity(1 << 16, &file), Vec::new());
         let mut end = lines.read_until(b'\n', &mut line).or_cannot("read", &path)? as u64;
-        let mut header: Header =
-            serde_json::from_slice(&line).map_err(|cause| damaged(&path, cause).hint(REMOVE_IT))?;
+        let has_checksums = !line.ends_with(b"}\n");
+        let content = if has_checksums { checked(&line) } else { Some(&line[..]) };
+        let header: Option<Header> = content.and_then(|json| serde_json::from_slice(json).ok());
+        let header = header.ok_or_else(|| damaged(&path, "its first line has changed").hint(REMOVE_IT))?;
+        let mut header = Header { has_checksums, ..header };
         header.meta.status = status;
         let (mut attempts, mut texts, mut spent_usd) = (Vec::new(), Vec::new(), None);
         loop {

@@ -11,7 +11,7 @@ use std::{
 use serde::Serialize;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
-use super::{Header, Journal, is_held};
+use super::{Header, Journal, is_held, line::with_checksum};
 use crate::{
     Error, Result,
     error::OrCannot,
@@ -49,7 +49,7 @@ impl Store {
         let recipe =
             serde_json::value::to_raw_value(recipe).map_err(|cause| Error::new(cause.to_string()))?;
         let header = Header { meta: meta.clone(), recipe, has_checksums: true };
-        let line = json_line(&header)?;
+        let line = with_checksum(json_line(&header)?.trim_ascii_end().into());
         // Nobody sees it before it is locked and has its first line.
         let mut draft = tempfile::Builder::new()
             .make_in(&folder, |path| File::options().read(true).append(true).create_new(true).open(path))

@@ -402,7 +402,7 @@ fn doctor_names_a_stopped_run_that_is_damaged() {
         .into_iter()
         .find(|path| path.extension().is_some_and(|end| end == "run"))
         .unwrap();
-    std::fs::write(&journal, std::fs::read_to_string(&journal).unwrap().replacen('{', "?", 1)).unwrap();
+    std::fs::write(&journal, std::fs::read_to_string(&journal).unwrap().replacen("shop", "shoq", 1)).unwrap();
     let checkup = project.run(&["doctor"]);
     assert!(checkup.code == 2 && checkup.stdout.contains(".run is damaged"), "{}", checkup.stdout);
     project.text(&["doctor", "--set-aside"]);

@@ -170,6 +170,10 @@ impl Command {
                 let cases = survey.cases(&groups).map(|(case, _)| case);
                 let cases =
                     cases.filter(|case| case.texts().any(|text| matcher.is_match(text))).collect_vec();
+                if context.is_exporting() {
+                    // So that the sheet can be compared with it. A workspace that is read-only still exports.
+                    drop(workbench.keep_golden_set(&survey.set));
+                }
                 context.answer(&cases, || {
                     let table = golden::cases::table(&cases);
                     Document::of(match context.is_exporting() {

@@ -13,6 +13,7 @@ use super::{
 use crate::{
     Error, Result,
     import::Records,
+    model::Name,
     present::text::some_of,
     workbench::{Workbench, files::check_name, import::Imported, records::RecordFiles},
 };
@@ -169,6 +170,9 @@ impl Workbench {
                 let offer = shape.offer(row, origin.or(offered.known.as_ref()))?;
                 let id = offer.case.case_id;
                 let [then, now] = [origin, offered.known.as_ref()].map(|set| set?.case(id));
+                if stated.is_some() && origin.is_none() && now.is_some() && !offer.stated.is_empty() {
+                    return Err(row.blame(ORIGIN_COLUMN, unknown_origin(id)));
+                }
                 if then.is_some_and(|then| now.is_none_or(|now| now != then && *now != offer.case)) {
                     overtaken.push(id);
                 }
@@ -199,6 +203,13 @@ fn note_on_missing_inputs<'a>(offers: impl Iterator<Item = &'a Offer>) -> Option
         ids.len(),
         ids.first()?
     ))
+}
+
+fn unknown_origin(id: Name) -> Error {
+    Error::new(format!(
+        "this workspace lacks that version, so it cannot tell whose edit of `{id}` is the newer"
+    ))
+    .hint("Sync, or export the set again. To take the sheet's cells as they are, delete this column.")
 }
 
 fn not_merged_yet(app: &str) -> Error {

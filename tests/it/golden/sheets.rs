@@ -119,6 +119,24 @@ fn an_old_sheet_undoes_no_later_edit_or_retirement() {
 }
 
 #[test]
+fn an_old_sheet_undoes_no_edit_by_hand_of_the_cases_file() {
+    let project = Project::new();
+    project.write("flipside.toml", "[apps.qa]\ncases = 'set.csv'");
+    project.write("set.csv", "case_id,input,expected\na,One?,old\nb,Two?,old\n");
+    project.text(&["golden", "list", "--to", "sheet.csv"]);
+    let file = project.write("set.csv", "case_id,input,expected\na,One?,newer\nb,Two?,old\n");
+    let sheet = fs::read_to_string(project.path("sheet.csv")).unwrap().replace("Two?,old", "Two?,edited");
+
+    project.write("sheet.csv", sheet.replace("version set-", "version set-0"));
+    let refused = project.run(&["import", "--kind", "cases", "sheet.csv"]);
+    assert!(refused.code == 2 && refused.stderr.contains("lacks that version"), "{}", refused.stderr);
+
+    project.write("sheet.csv", sheet);
+    project.text(&["import", "--kind", "cases", "sheet.csv"]);
+    assert_eq!(fs::read_to_string(file).unwrap(), "case_id,input,expected\na,One?,newer\nb,Two?,edited\n");
+}
+
+#[test]
 fn a_sheet_edits_the_cases_file_in_one_value() {
     let project = Project::new();
     project.write("flipside.toml", "[apps.qa]\ncases = 'set.jsonl'");

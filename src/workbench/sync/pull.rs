@@ -18,8 +18,10 @@ use crate::{
 /// How many of an app's newest possible baselines always come: a gate's history, and as many again
 /// for a branch that has fallen behind.
 const HISTORY: usize = 40;
-/// Older runs are fetched this many parcels at a time in search of those.
-const HISTORY_STEP: usize = 32;
+/// Older runs are fetched in steps in search of those. A parcel may hold one run or months of them,
+/// so a step ends at this many parcels or bytes.
+const STEP_PARCELS: usize = 32;
+const STEP_BYTES: u64 = 1 << 20;
 
 impl Round<'_> {
     /// Parcels that are unreadable or gone are noted and left out.
@@ -80,8 +82,12 @@ impl Round<'_> {
             older.sort_by_key(|name| name.last);
             loop {
                 let start = self.start_of_history(app)?;
-                let wanted = older.partition_point(|name| name.last < start);
-                let newest = older.split_off(wanted.max(older.len().saturating_sub(HISTORY_STEP)));
+                let (mut newest, mut bytes) = (Vec::new(), 0);
+                while newest.len() < STEP_PARCELS && bytes < STEP_BYTES {
+                    let Some(name) = older.pop_if(|name| name.last >= start) else { break };
+                    bytes += self.listed[&name];
+                    newest.insert(0, name);
+                }
                 if newest.is_empty() {
                     break;
                 }

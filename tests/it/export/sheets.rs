@@ -77,8 +77,11 @@ fn exporting_again_replaces_our_tabs_and_leaves_theirs() {
     google.state().tabs.iter_mut().find(|tab| tab.title == "Tags").unwrap().title = "March tags".into();
     let (renamed, first) = (google.tab("March tags"), google.tab("All cases"));
 
-    project.import(results::with(results::run("short", 3, results::cases("PP")), json!({ "mode": "smoke" })));
-    send(&project, &["export", "short", "--baseline", "short"]);
+    for (id, day) in [("earlier", 3), ("short", 4)] {
+        project
+            .import(results::with(results::run(id, day, results::cases("PP")), json!({ "mode": "smoke" })));
+    }
+    send(&project, &["export", "short", "--baseline", "earlier"]);
     let second = google.tab("All cases");
     assert_eq!((second.id, second.rows().len()), (first.id, 3));
     assert_eq!(column(&second.rows(), "failing"), ["", ""]);

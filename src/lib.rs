@@ -23,3 +23,8 @@ pub mod workbench;
 
 pub use error::{Error, Result};
 pub use progress::Progress;
+
+/// What Flipside keeps behind a lock is still valid after a panic elsewhere, so that is no reason to stop.
+fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,11 +1,11 @@
 //! How far long work has come, and the way to stop it. The work writes; a front end polls.
 
 use std::sync::{
-    Arc, Mutex, PoisonError,
+    Arc, Mutex,
     atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
 };
 
-use crate::{Error, Result};
+use crate::{Error, Result, locked};
 
 /// Clones share one state.
 #[derive(Debug, Clone, Default)]
@@ -22,7 +22,7 @@ struct State {
 impl Progress {
     /// Adds `amount` units of work. Parallel jobs of one stage add up to one bar.
     pub fn begin(&self, stage: &str, amount: u64) {
-        let mut current = self.0.stage.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut current = locked(&self.0.stage);
         if *current != stage {
             stage.clone_into(&mut current);
             self.0.done.store(0, Relaxed);
@@ -51,7 +51,7 @@ impl Progress {
 
     /// A word such as "Reading"; empty before any work has begun.
     pub fn stage(&self) -> String {
-        self.0.stage.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        locked(&self.0.stage).clone()
     }
 
     /// From 0 to 1, or `None` when the amount of work is unknown.

@@ -1,6 +1,6 @@
 //! The file of decisions. People read and edit it, so a change leaves the rest as it was typed.
 
-use std::{fs, io::Write, path::Path};
+use std::{fs, path::Path};
 
 use serde::Serialize;
 use serde_json::Value;
@@ -114,9 +114,8 @@ impl<'a> Editor<'a> {
         if text.trim().is_empty() {
             return fs::remove_file(path).or_cannot("remove", path);
         }
-        let mut file =
-            WholeFile::open(path.canonicalize().unwrap_or(path.into())).or_cannot("write", path)?;
-        write!(file, "{HEADER}{}", text.trim_start()).and_then(|()| file.commit()).or_cannot("write", path)
+        let text = format!("{HEADER}{}", text.trim_start());
+        WholeFile::replace(path.canonicalize().unwrap_or(path.into()), text).or_cannot("write", path)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Writes an app's column mapping into `flipside.toml`, and leaves the rest of the file as it was typed.
 
-use std::{fs, io::Write, path::Path};
+use std::{fs, path::Path};
 
 use toml::{Table, Value};
 
@@ -44,6 +44,6 @@ pub fn save_mapping(path: &Path, app: &str, mapping: &SavedMapping) -> Result<()
     if take_reading(&mut new, app) != Some(reading) || old != new {
         return Err(by_hand());
     }
-    let mut file = WholeFile::open(path.canonicalize().unwrap_or(path.into())).or_cannot("write", path)?;
-    file.write_all(after.trim_start().as_bytes()).and_then(|()| file.commit()).or_cannot("write", path)
+    WholeFile::replace(path.canonicalize().unwrap_or(path.into()), after.trim_start())
+        .or_cannot("write", path)
 }

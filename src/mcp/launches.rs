@@ -2,14 +2,14 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard},
     thread::{self, JoinHandle},
 };
 
 use tokio::sync::watch;
 
 use crate::{
-    Error, Progress, Result,
+    Error, Progress, Result, locked,
     workbench::{
         agent::{Agent, Launch, Launched},
         running::Live,
@@ -29,7 +29,7 @@ pub struct Launches(Mutex<HashMap<String, (Started, JoinHandle<()>)>>);
 
 impl Launches {
     fn all(&self) -> MutexGuard<'_, HashMap<String, (Started, JoinHandle<()>)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0)
     }
 
     /// Gives the run's id.

@@ -2,7 +2,7 @@
 
 use std::{
     net::IpAddr,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use tokio::time::Instant;
 
 use super::{http_url, install_cryptography, retry};
-use crate::{Error, Result, error::ErrorKind, model::secrets};
+use crate::{Error, Result, error::ErrorKind, locked, model::secrets};
 
 const LARGEST_REPLY: usize = 256 << 20;
 const LONGEST_QUOTE: usize = 300;
@@ -136,7 +136,7 @@ impl Service {
             match (advice, delays.next()) {
                 (retry::Advice::BackOff, Some(delay)) => tokio::time::sleep(delay).await,
                 (retry::Advice::Wait(delay), Some(_)) => {
-                    let mut until = self.quiet_until.lock().unwrap_or_else(PoisonError::into_inner);
+                    let mut until = locked(&self.quiet_until);
                     *until = (*until).max(Instant::now() + delay);
                 }
                 _ => return outcome.map_err(|fault| self.failure(fault)),
@@ -145,7 +145,7 @@ impl Service {
     }
 
     async fn wait_for_rate_limit(&self) {
-        let until = || *self.quiet_until.lock().unwrap_or_else(PoisonError::into_inner);
+        let until = || *locked(&self.quiet_until);
         while until() > Instant::now() {
             tokio::time::sleep_until(until()).await;
         }

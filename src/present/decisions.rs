@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{
     Document, gate,
     numbers::day,
-    text::{cut, plural, some_of},
+    text::{cut, plural, some_of, without_backticks},
 };
 use crate::{
     config::DECISIONS_FILE,
@@ -30,7 +30,13 @@ pub fn kind(kind: RemarkKind) -> String {
 
 /// For the case that it is about.
 pub fn remark(remark: &Remark) -> String {
-    format!("{} ({}, {}): {}", kind(remark.kind), remark.who, day(remark.when), remark.why).replace('`', "ˋ")
+    without_backticks(&format!(
+        "{} ({}, {}): {}",
+        kind(remark.kind),
+        remark.who,
+        day(remark.when),
+        remark.why
+    ))
 }
 
 /// A sentence for each decision, however many cases it names.
@@ -41,7 +47,7 @@ pub fn sentences(remarks: &[Remark]) -> Vec<String> {
         let ids = of_one.iter().map(|remark| remark.case_id).collect_vec();
         let cases = if ids.len() <= 3 { some_of(&ids, 3) } else { plural(ids.len(), "case") };
         let Remark { kind: what, why, who, .. } = &of_one[0];
-        format!("{}, {cases} ({who}): {}", kind(*what), cut(why, LONGEST_REASON)).replace('`', "ˋ")
+        without_backticks(&format!("{}, {cases} ({who}): {}", kind(*what), cut(why, LONGEST_REASON)))
     };
     let rest = decisions.len().saturating_sub(MOST_SENTENCES);
     let more = (rest > 0).then(|| format!("And {} more of these.", rest));

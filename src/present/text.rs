@@ -62,9 +62,14 @@ pub fn cut(text: &str, cells: usize) -> String {
     kept.chain((cells > 0).then_some("…")).collect()
 }
 
-/// A name within a sentence. A backtick of its own would end it, so a look-alike stands in.
+/// A name within a sentence.
 pub fn code(name: &str) -> String {
-    format!("`{}`", name.replace('`', "ˋ"))
+    format!("`{}`", without_backticks(name))
+}
+
+/// A backtick in users' text would begin or end a name, so a look-alike stands in.
+pub fn without_backticks(text: &str) -> String {
+    text.replace('`', "ˋ")
 }
 
 /// "1 case", "2,400 cases".

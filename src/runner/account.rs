@@ -4,8 +4,7 @@ use std::sync::Mutex;
 
 use tokio::sync::Notify;
 
-use super::locked;
-use crate::{Error, Result, error::Stop};
+use crate::{Error, Result, error::Stop, locked};
 
 /// What is known of a call's cost before it is made, in US dollars.
 #[derive(Debug, Clone, Copy)]

@@ -12,13 +12,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     account::{Account, Quote, Reservation, WorstCost},
-    locked,
     pace::Pace,
 };
 use crate::{
     Error, Result,
     config::Timeout,
     error::{ErrorKind, Stop},
+    locked,
 };
 
 /// Clones are the same budget. The default has no limit.

@@ -17,12 +17,11 @@ use serde::de::DeserializeOwned;
 use tokio::sync::Notify;
 
 use super::{
-    locked,
     process::{Program, readable},
     within,
     worker::{Asked, Line, Worker},
 };
-use crate::{Error, Result, net};
+use crate::{Error, Result, locked, net};
 
 const LONGEST_QUOTE: usize = 200;
 /// Until a program has given a reply, a line that is none may be its idea of one. It is given this long

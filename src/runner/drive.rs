@@ -6,20 +6,18 @@ use std::{
 };
 
 use futures_util::{StreamExt, future::join_all, stream::FuturesUnordered};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::Caller;
 use crate::{
     Error, Progress, Result,
     error::{ErrorKind, Stop},
     net,
+    store::disk::allow_many_open_files,
 };
 
 /// A program holds four files open, and a task may have an app, a check and two judges.
 const FILES_A_TASK: u64 = 16;
 const OTHER_FILES: u64 = 48;
-/// The limits on open files to ask for. macOS refuses more than the second.
-const FILES_WANTED: [u64; 2] = [65_536, 10_240];
 
 /// At most this much paid work is lost when the process is killed.
 const SAVE_EVERY: Duration = Duration::from_secs(2);
@@ -45,6 +43,17 @@ pub enum Step<R> {
     /// A worker gave more replies than it had requests, so any result that is not final may be another
     /// task's. Those are to be dropped, and every task comes again.
     StartOver,
+}
+
+impl<R> Step<R> {
+    /// For work that keeps its results in memory until it ends.
+    pub fn gather<T>(self, kept: &mut Vec<T>, keep: impl FnOnce(R) -> T) {
+        match self {
+            Self::Done(_, result) => kept.push(keep(result)),
+            Self::StartOver => kept.clear(),
+            Self::Save => {}
+        }
+    }
 }
 
 /// Why tasks were left undone.
@@ -143,15 +152,6 @@ impl Driver<'_> {
 
 /// How many tasks can have their files open at once, after raising the limit as far as is allowed.
 fn tasks_that_fit() -> usize {
-    let Rlimit { current: Some(mut allowed), maximum } = getrlimit(Resource::Nofile) else {
-        return usize::MAX;
-    };
-    for wanted in FILES_WANTED {
-        let wanted = wanted.min(maximum.unwrap_or(u64::MAX));
-        if wanted > allowed && setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum }).is_ok()
-        {
-            allowed = wanted;
-        }
-    }
+    let Some(allowed) = allow_many_open_files() else { return usize::MAX };
     (allowed.saturating_sub(OTHER_FILES) / FILES_A_TASK).max(1) as usize
 }

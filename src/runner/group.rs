@@ -9,7 +9,7 @@ use std::{
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::locked;
+use crate::locked;
 
 /// Keeps a list of groups from lines of `+ ID` and `- ID`, and kills them when its input ends, as it
 /// does at our death. Linux has a signal for that, but it reaches no grandchild, and macOS has none.

@@ -20,10 +20,7 @@ mod target;
 mod template;
 mod worker;
 
-use std::{
-    sync::{Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::time::Duration;
 
 pub use account::WorstCost;
 pub use budget::Budget;
@@ -52,10 +49,6 @@ impl<'a> Calls<'a> {
     pub fn fresh(budget: &'a Budget) -> Self {
         Self { budget, cache: None, held: None, app_usd: None }
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// `subject` starts the error, as in "the app timed out".

@@ -8,8 +8,8 @@ use std::{sync::Mutex, time::Duration};
 
 use tokio::time::Instant;
 
-use super::{locked, refill::Refill};
-use crate::config::Timeout;
+use super::refill::Refill;
+use crate::{config::Timeout, locked};
 
 const USUAL_PATIENCE: Duration = Duration::from_secs(600);
 /// The bounds of a wait when the service names none.

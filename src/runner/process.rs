@@ -13,8 +13,8 @@ use tokio::{
     task::JoinHandle,
 };
 
-use super::{group::Group, locked};
-use crate::{Error, Result, config::Argv, model::secrets};
+use super::group::Group;
+use crate::{Error, Result, config::Argv, locked, model::secrets};
 
 pub const LARGEST_OUTPUT: u64 = 64 << 20;
 const LOG_BYTES: usize = 8192;

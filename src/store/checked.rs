@@ -9,7 +9,7 @@ use std::{
     io::{self, BufReader, Read},
     os::unix::fs::{FileExt, MetadataExt},
     path::PathBuf,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
 };
 
 use bytes::Bytes;
@@ -21,7 +21,7 @@ use super::{
     commit::{DataFile, Segment, read_sealed, seal},
     folder::damaged,
 };
-use crate::{Result, model::Time};
+use crate::{Result, locked, model::Time};
 
 const BLOCK: usize = 32 << 10;
 /// Up to this size, hashing a file costs about as much as finding its proof.
@@ -175,7 +175,7 @@ impl Blocks {
         if end > file_end {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
-        let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = locked(&self.last);
         if start < last.0 || end > last.0 + last.1.len() {
             let first = start / BLOCK;
             let mut bytes = vec![0; end.next_multiple_of(BLOCK).min(file_end) - first * BLOCK];

@@ -5,7 +5,7 @@ use std::{
     io::{self, Seek, Write},
     os::unix::fs::{MetadataExt, PermissionsExt},
     path::{Path, PathBuf},
-    sync::{Mutex, Once, PoisonError},
+    sync::{Mutex, Once},
     time::Duration,
 };
 
@@ -15,11 +15,12 @@ use rustix::{
 };
 use tempfile::{NamedTempFile, TempDir};
 
-use crate::{Result, error::OrCannot};
+use crate::{Result, error::OrCannot, locked};
 
 const PRIVATE_PREFIX: &str = "flipside-private-";
 const PRIVATE_MODE: u32 = 0o700;
-const MANY_FILES: u64 = 10_240;
+/// The limits on open files to ask for. macOS refuses more than the second.
+const FILES_WANTED: [u64; 2] = [65_536, 10_240];
 
 /// Waits until a file or folder is on disk. On macOS `sync_all` asks for `F_FULLFSYNC`, which network
 /// shares refuse; they get a plain `fsync`.
@@ -47,6 +48,13 @@ impl WholeFile {
             draft.as_file().set_permissions(replaced.permissions())?;
         }
         Ok(Self { draft, path })
+    }
+
+    /// For content that is all at hand.
+    pub fn replace(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> io::Result<()> {
+        let mut file = Self::open(path)?;
+        file.write_all(bytes.as_ref())?;
+        file.commit()
     }
 
     pub fn commit(self) -> io::Result<()> {
@@ -84,19 +92,24 @@ pub fn private_folder(within: &Path) -> Result<TempDir> {
     let lock = File::open(folder.path()).or_cannot("read", folder.path())?;
     // Where folders cannot be locked, none is ever taken for abandoned either.
     lock.lock().ok();
-    let mut locks = LOCKS.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut locks = locked(&LOCKS);
     locks.retain(|(path, _)| path.exists());
     locks.push((folder.path().into(), lock));
     Ok(folder)
 }
 
-/// macOS starts a program with room for only 256 open files, and lets it ask for more.
-pub(super) fn allow_many_open_files() {
+/// Raises the limit on open files as far as is allowed, and gives it. macOS starts a program with 256.
+pub fn allow_many_open_files() -> Option<u64> {
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    let wanted = MANY_FILES.min(maximum.unwrap_or(u64::MAX));
-    if current.is_some_and(|current| current < wanted) {
-        setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum }).ok();
+    let mut allowed = current?;
+    for wanted in FILES_WANTED {
+        let wanted = wanted.min(maximum.unwrap_or(u64::MAX));
+        if wanted > allowed && setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum }).is_ok()
+        {
+            allowed = wanted;
+        }
     }
+    Some(allowed)
 }
 
 fn clear_abandoned() {

@@ -31,7 +31,7 @@ mod transaction;
 use std::{
     fs::File,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
 };
 
 pub use call_cache::CacheEntry;
@@ -48,7 +48,7 @@ pub use records::{Record, Scope};
 pub use runs::{NewRun, RecordedGate, RunReader, StoredRun, content_digest, facts_digest};
 pub use transaction::Transaction;
 
-use crate::{Result, error::OrCannot};
+use crate::{Result, error::OrCannot, locked};
 
 pub struct Store {
     workspace: Shelf,
@@ -68,7 +68,7 @@ impl Shelf {
     }
 
     fn current(&self) -> Result<Arc<Catalog>> {
-        let mut catalog = self.catalog.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut catalog = locked(&self.catalog);
         if let Some(newer) = catalog.refreshed(&self.folder)? {
             *catalog = Arc::new(newer);
         }
@@ -77,7 +77,7 @@ impl Shelf {
 
     /// The next reader starts again from the checkpoint.
     fn forget(&self) {
-        *self.catalog.lock().unwrap_or_else(PoisonError::into_inner) = Arc::default();
+        *locked(&self.catalog) = Arc::default();
     }
 }
 
@@ -96,7 +96,7 @@ impl Store {
         let hold = self.workspace.folder.hold_for_reading()?;
         let workspace = if hold.is_some() { self.workspace.current()? } else { Arc::default() };
         workspace.check_is_whole()?;
-        let scratch = self.scratch.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let scratch = locked(&self.scratch).clone();
         Ok(Snapshot { workspace, scratch, _hold: hold })
     }
 
@@ -126,7 +126,7 @@ impl Store {
         let temp = disk::private_folder(&std::env::temp_dir())?;
         let shelf = Shelf::new(Folder::scratch(temp.path().into()));
         let _writer = shelf.folder.lock_for_writing()?;
-        let earlier = self.scratch.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let earlier = locked(&self.scratch).clone();
         let result = Transaction::run_after(&shelf, earlier, change)?;
         disk::allow_many_open_files();
         let written = shelf.current()?.live.clone();
@@ -136,7 +136,7 @@ impl Store {
                 file.unnamed.set(File::open(&path).or_cannot("read", &path)?).ok();
             }
         }
-        Arc::make_mut(&mut self.scratch.lock().unwrap_or_else(PoisonError::into_inner)).extend(written);
+        Arc::make_mut(&mut locked(&self.scratch)).extend(written);
         Ok(result)
     }
 }

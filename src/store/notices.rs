@@ -2,8 +2,10 @@
 
 use std::{
     collections::BTreeSet,
-    sync::{Mutex, OnceLock, PoisonError},
+    sync::{Mutex, OnceLock},
 };
+
+use crate::locked;
 
 static LISTENER: OnceLock<fn(&str)> = OnceLock::new();
 static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
@@ -16,7 +18,7 @@ pub fn send_notices_to(listener: fn(&str)) {
 /// Each is said once, since a server would meet the same fault at every write.
 pub fn notify(notice: String) {
     if let Some(listener) = LISTENER.get()
-        && SAID.lock().unwrap_or_else(PoisonError::into_inner).insert(notice.clone())
+        && locked(&SAID).insert(notice.clone())
     {
         listener(&notice);
     }

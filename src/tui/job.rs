@@ -11,7 +11,7 @@ use ratatui::{buffer::Buffer, layout::Rect};
 use tokio::sync::Notify;
 
 use super::{Context, context::Outside, widgets::notice};
-use crate::{Error, Progress, Result, error::ErrorKind, workbench::Workbench};
+use crate::{Error, Progress, Result, error::ErrorKind, locked, workbench::Workbench};
 
 /// Every job under way, for the status line, for quitting and for tests that wait.
 #[derive(Default)]
@@ -31,7 +31,7 @@ struct State {
 
 impl Jobs {
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.state)
     }
 
     fn announce(&self, change: impl FnOnce(&mut State)) {

@@ -5,10 +5,11 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use super::{Workbench, locked};
+use super::Workbench;
 use crate::{
     Error, Result,
     analysis::cases::ScoredRun,
+    locked,
     store::{Journal, Snapshot, StoredRun},
 };
 

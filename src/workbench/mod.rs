@@ -153,8 +153,3 @@ impl Workbench {
 pub fn no_such_app(name: &str, apps: &[String]) -> Error {
     Error::not_found(format!("there is no app `{name}`")).hint(format!("The apps are {}.", apps.join(", ")))
 }
-
-/// A panic elsewhere leaves the caches that use this valid, so it is no reason to stop.
-fn locked<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

@@ -16,12 +16,12 @@ use super::{
     folders::OnFault,
     import::Incoming,
     loaded::no_such_run,
-    locked,
 };
 use crate::{
     Error, Progress, Result,
     analysis::cases::ScoredRun,
     import::{Keep, ReadOptions},
+    locked,
     runner::ci::CiJob,
     store::{Scope, Snapshot, StoredRun},
 };

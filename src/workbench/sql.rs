@@ -120,8 +120,7 @@ impl Workbench {
         }
         let path = self.own_queries().join(format!("{name}.sql"));
         fs::create_dir_all(self.own_queries()).or_cannot("create", &self.own_queries())?;
-        let mut file = WholeFile::open(&path).or_cannot("write", &path)?;
-        file.write_all(sql.as_bytes()).and_then(|()| file.commit()).or_cannot("write", &path)?;
+        WholeFile::replace(&path, sql).or_cannot("write", &path)?;
         Ok(path)
     }
 

@@ -34,7 +34,12 @@ impl<'a> Side<'a> {
 
     /// A field that only one side has does not make a case differ.
     pub fn differs_from(self, other: Self) -> bool {
-        let mut hashes = self.fingerprints().into_iter().zip(other.fingerprints());
+        self.has_other_fingerprints(other.fingerprints())
+    }
+
+    /// `others` are in the order of [`Side::fingerprints`], and may end early.
+    pub fn has_other_fingerprints(self, others: impl IntoIterator<Item = Option<u64>>) -> bool {
+        let mut hashes = self.fingerprints().into_iter().zip(others);
         hashes.any(|both| matches!(both, (Some(was), Some(is)) if was != is))
     }
 

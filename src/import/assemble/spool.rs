@@ -5,7 +5,7 @@ use std::{
     ops::Range,
     os::unix::fs::FileExt,
     sync::{
-        Arc, Mutex, PoisonError, Weak,
+        Arc, Mutex, Weak,
         atomic::{AtomicU64, Ordering::Relaxed},
     },
 };
@@ -13,7 +13,7 @@ use std::{
 use foldhash::HashMap;
 
 use crate::{
-    Error, Result,
+    Error, Result, locked,
     model::{AttemptText, Payload, ScoreText, TextSource},
 };
 
@@ -95,7 +95,7 @@ impl SpoolFile {
     /// process's file descriptors.
     fn shared() -> Result<Arc<Self>> {
         static CURRENT: Mutex<Weak<SpoolFile>> = Mutex::new(Weak::new());
-        let mut current = CURRENT.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut current = locked(&CURRENT);
         if let Some(file) = current.upgrade() {
             return Ok(file);
         }
@@ -157,7 +157,7 @@ impl Spool {
         let (row, damaged) =
             (row as usize, || Error::new(format!("the scratch copy of row {row} is damaged")));
         let stored = self.rows.get(row).ok_or_else(damaged)?;
-        let mut window = self.window.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut window = locked(&self.window);
         let (rows, bytes) = &mut *window;
         if !rows.contains(&row) {
             // Rows are mostly asked for in the file's order, and then one read serves many.

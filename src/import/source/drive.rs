@@ -1,11 +1,11 @@
 //! Runs a format's jobs on every core, and hands the results over in the file's order.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use rayon::prelude::*;
 
 use super::{Block, Job};
-use crate::{Progress, Result};
+use crate::{Progress, Result, locked};
 
 pub type Jobs = Box<dyn Iterator<Item = Result<Job>> + Send>;
 
@@ -41,7 +41,7 @@ pub fn drive<T: Send>(
     mut take: impl FnMut(T) -> Result<()>,
 ) -> Result<()> {
     let queue = Mutex::new(Queue { jobs, taken: 0, wave_bytes: 0, ended: false });
-    let lock = || queue.lock().unwrap_or_else(PoisonError::into_inner);
+    let lock = || locked(&queue);
     while !lock().ended {
         lock().wave_bytes = 0;
         let worker = |_| {

@@ -10,14 +10,14 @@ use crate::{
     present::{
         judges,
         numbers::{count, day, p_value},
-        text::{code, plural, some_of},
+        text::{code, plural, some_of, without_backticks},
     },
     workbench::compare::Comparison,
 };
 
 /// "2 cases: a, b"
 fn cases(ids: &[Name]) -> String {
-    format!("{}: {}", plural(ids.len(), "case"), some_of(ids, 3).replace('`', "ˋ"))
+    format!("{}: {}", plural(ids.len(), "case"), without_backticks(&some_of(ids, 3)))
 }
 
 pub fn reason(reason: &Reason) -> String {

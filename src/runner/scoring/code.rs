@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
 };
 
 use itertools::Itertools;
@@ -13,6 +13,7 @@ use super::{Graded, Schema, Subject, number::Number};
 use crate::{
     Error, Result,
     analysis::structure::differences,
+    locked,
     model::{Check, CheckKind, GoldenCase, Payload, Verdict},
     runner::protocol::{structure_of, text_of, value_of},
 };
@@ -250,7 +251,7 @@ impl<T> Compiled<T> {
     const MOST: usize = 256;
 
     fn get(&self, source: &str, compile: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = locked(&self.0);
         if known.len() > Self::MOST {
             known.clear();
         }

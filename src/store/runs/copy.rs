@@ -1,6 +1,6 @@
 //! Writes stored runs into a new segment, as a purge and a repair must.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use arrow::array::AsArray;
 use rayon::prelude::*;
@@ -9,6 +9,7 @@ use super::{NewRun, RESULTS, RUNS, RunEntry, RunHeader, RunRow, StoredRun, conte
 use crate::{
     Progress, Result,
     analysis::{cases::ScoredRun, summary::Figures},
+    locked,
     model::{AttemptText, TextSource},
     store::{
         Segment, Transaction,
@@ -44,7 +45,7 @@ impl RunReader {
 
 impl TextSource for RunReader {
     fn text(&self, row: u32) -> Result<AttemptText> {
-        let (row, mut window) = (row as usize, self.window.lock().unwrap_or_else(PoisonError::into_inner));
+        let (row, mut window) = (row as usize, locked(&self.window));
         if !(window.0..window.0 + window.1.len()).contains(&row) {
             let segment = &self.stored.segment;
             let length = (WINDOW_BYTES * segment.file(RESULTS)?.rows / segment.weight().max(1)).max(1);

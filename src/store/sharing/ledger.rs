@@ -4,7 +4,7 @@
 use std::{
     collections::BTreeSet,
     fs::{self, File},
-    io::{self, Write},
+    io,
     path::{Path, PathBuf},
 };
 
@@ -115,8 +115,7 @@ impl Ledger {
 
     pub fn save(&self) -> Result<()> {
         let (path, bytes) = (self.folder.join("ledger.json"), seal(self)?);
-        let write = |mut file: WholeFile| file.write_all(&bytes).and_then(|()| file.commit());
-        WholeFile::open(&path).and_then(write).or_cannot("write", &path)
+        WholeFile::replace(&path, bytes).or_cannot("write", &path)
     }
 
     fn receipts_folder(&self) -> PathBuf {

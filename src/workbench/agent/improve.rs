@@ -13,6 +13,7 @@ use crate::{
         prompts::{PRODUCTION, after},
         report::accuracies,
     },
+    locked,
     model::{ImprovementStep, Mode, Name, PromptVersion, StepKind, Time},
     runner::{
         Budget,
@@ -20,7 +21,7 @@ use crate::{
     },
     store::Scope,
     workbench::{
-        Workbench, locked,
+        Workbench,
         promotion::Setup,
         running::{Estimate, Stop},
     },

@@ -4,12 +4,10 @@ use super::Agent;
 use crate::{
     Error, Progress, Result,
     error::ErrorKind,
+    locked,
     model::Mode,
     store::sql::Shown,
-    workbench::{
-        locked,
-        running::{Estimate, Live, Plan, RunRequest, Stop},
-    },
+    workbench::running::{Estimate, Live, Plan, RunRequest, Stop},
 };
 
 /// What is left of a session's cap. Each run or edit gets a [`crate::runner::Budget`] of that size.

@@ -11,7 +11,7 @@ use std::{
 
 use itertools::Itertools;
 
-use super::{Workbench, locked};
+use super::Workbench;
 use crate::{
     Error, Result,
     analysis::{
@@ -19,6 +19,7 @@ use crate::{
         cases::ScoredRun,
         summary::{Figures, GateBrief},
     },
+    locked,
     model::{Decisions, RunMeta},
     store::{Scope, Snapshot, StoredRun, facts_digest, tables::Pin},
 };

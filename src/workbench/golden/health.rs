@@ -32,10 +32,7 @@ impl Workbench {
     ) -> Result<Survey> {
         let snapshot = self.store.snapshot()?;
         let runs = self.runs_on(&snapshot, app, branch);
-        let runs: Vec<_> = runs
-            .filter_ok(|run| run.meta().is_whole() && !run.is_scratch())
-            .take(HISTORY_RUNS)
-            .try_collect()?;
+        let runs: Vec<_> = runs.filter_ok(|run| run.meta().is_whole()).take(HISTORY_RUNS).try_collect()?;
         let baselines = Baselines::new(self, &snapshot, &[]);
         let qualified = runs.iter().rev().map(|run| baselines.qualifies(run)).collect_vec();
         let load_runs = || runs.par_iter().rev().map(|run| self.loaded.load(run)).collect::<Result<_>>();

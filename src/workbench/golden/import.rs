@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, path::Path};
 use itertools::Itertools;
 
 use super::{
+    history::by_id,
     offer::{self, Absent, IfPresent, Offer},
     read::FIELDS,
     saving::{Draft, GoldenChange, Staged},
@@ -42,27 +43,25 @@ impl Workbench {
     /// The files' cases become the next version of each app that they name. A sheet or an export
     /// changes only its own rows.
     pub fn import_cases(&self, files: RecordFiles) -> Result<Imported> {
-        self.import_cases_with(files, Cells::Edited, |may_be_part| {
-            if may_be_part { Absent::Keep } else { Absent::RetireSome }
-        })
+        self.import_cases_with(files, Cells::Edited)
     }
 
     /// The files are the whole set, whatever their kind.
     pub fn replace_cases_from(&self, files: RecordFiles) -> Result<Imported> {
-        self.import_cases_with(files, Cells::All, |_| Absent::Retire)
+        self.import_cases_with(files, Cells::All)
     }
 
-    fn import_cases_with(
-        &self,
-        files: RecordFiles,
-        cells: Cells,
-        absent: fn(bool) -> Absent,
-    ) -> Result<Imported> {
+    fn import_cases_with(&self, files: RecordFiles, cells: Cells) -> Result<Imported> {
         if let Some(imported) = self.import_own_file(files)? {
             return Ok(imported);
         }
         let mut imported = self.store_cases(files, "Imported", cells, |draft, offered| {
-            offer::replace(draft, offered.offers, absent(offered.known.is_some()))
+            let absent = match offered.known {
+                _ if cells == Cells::All => Absent::Retire,
+                Some(_) => Absent::Keep,
+                None => Absent::RetireSome,
+            };
+            offer::replace(draft, offered.offers, absent)
         })?;
         if imported.golden.iter().any(|it| it.is_new && it.file.is_none() && !self.is_on_main(&it.app)) {
             imported.notes.push(
@@ -160,11 +159,8 @@ impl Workbench {
                 let stated = row.id(ORIGIN_COLUMN)?.filter(|_| cells != Cells::All);
                 let origin =
                     stated.as_deref().and_then(|text| text.strip_prefix(ORIGIN_PREFIX)).and_then(|id| {
-                        let read = || {
-                            self.golden_set(&app, Some(id)).ok().map(|set| {
-                                Known::of(set.cases.into_iter().map(|case| (case.case_id, case)).collect())
-                            })
-                        };
+                        let read =
+                            || self.golden_set(&app, Some(id)).ok().map(|set| Known::of(by_id(set.cases)));
                         offered.origins.entry(id.into()).or_insert_with(read).as_ref()
                     });
                 let offer = shape.offer(row, origin.or(offered.known.as_ref()))?;

@@ -8,12 +8,11 @@ use rayon::prelude::*;
 use super::ids::IdOf;
 use crate::{
     Result,
-    analysis::masking::has_unknown_placeholder,
-    analysis::masking::{CHANGED_REASON, Masked, Masker, TraceMask},
-    model::{Check, CheckKind, Conflict, GoldenCase, Payload, ScoredTrace, Trace, Verdict, digest},
+    analysis::masking::{CHANGED_REASON, Masked, Masker, TraceMask, has_unknown_placeholder},
+    model::{Check, Conflict, GoldenCase, Payload, ScoredTrace, Trace, Verdict, digest},
     runner::{
         protocol::Response,
-        scoring::{Graded, Scorer, Subject},
+        scoring::{Graded, Scorer, Subject, calls_out},
     },
     store::Transaction,
     workbench::Workbench,
@@ -166,7 +165,7 @@ impl Workbench {
     /// Settings that are wrong do not stop traces from coming in. `online score` reports them.
     fn built_in_checks(&self, app: &str) -> Option<BuiltIn> {
         let mut checks = self.production_checks(app).ok()?;
-        checks.retain(|check| !matches!(check.kind, CheckKind::Command { .. } | CheckKind::Judge { .. }));
+        checks.retain(|check| !calls_out(check));
         let scorer = Scorer::new(&self.config, app, &checks).ok().filter(|_| !checks.is_empty())?;
         Some(BuiltIn { checks, scorer })
     }

@@ -5,7 +5,6 @@ mod models;
 
 use std::{
     fs,
-    io::Write,
     path::{Path, PathBuf},
 };
 
@@ -252,8 +251,5 @@ fn append_newest(transaction: &mut Transaction, promotion: &mut Promotion) -> Re
 
 /// Through a link, so that the link stays one.
 fn replace_file(path: &Path, text: &str) -> Result<()> {
-    let opened = fs::canonicalize(path).and_then(WholeFile::open);
-    opened
-        .and_then(|mut file| file.write_all(text.as_bytes()).and_then(|()| file.commit()))
-        .or_cannot("write", path)
+    fs::canonicalize(path).and_then(|path| WholeFile::replace(path, text)).or_cannot("write", path)
 }

@@ -103,11 +103,7 @@ impl Workbench {
         check_can_start(plan, budget)?;
         let mut kept = Vec::new();
         let halt = self.drive(plan, &[], &budget.part(), None, progress, |step| {
-            match step {
-                Step::Done(_, done) => kept.push(keep(done)),
-                Step::StartOver => kept.clear(),
-                Step::Save => {}
-            }
+            step.gather(&mut kept, &keep);
             Ok(())
         })?;
         Ok((kept, halt))

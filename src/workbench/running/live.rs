@@ -7,9 +7,9 @@ use serde::Serialize;
 use super::Plan;
 use crate::{
     analysis::{cases::ScoredRun, pairing::Change},
+    locked,
     model::{Attempt, NameMap, Run, RunMeta, Verdict},
     runner::Budget,
-    workbench::locked,
 };
 
 /// Clones share one state. The run writes, and a front end polls.

@@ -9,7 +9,7 @@ use crate::{
     analysis::{cases::ScoredRun, pairing::Side},
     import::fingerprint,
     model::{Against, Attempt, Check, CheckKind, GoldenCase, Name, NameSet, Outcome, Rescored, Verdict},
-    runner::{Budget, Halt, Step, engine::Engine, protocol::Candidate},
+    runner::{Budget, Halt, engine::Engine, protocol::Candidate},
     store::CallCache,
     workbench::Workbench,
 };
@@ -63,11 +63,7 @@ impl Workbench {
         };
         let (meta, mut attempts) = (&mut plan.meta, Vec::new());
         let halt = self.drive(rejudging, &[], &budget.part(), Some(held), progress, |step| {
-            match step {
-                Step::Done(_, done) => attempts.push(done.attempt),
-                Step::StartOver => attempts.clear(),
-                Step::Save => {}
-            }
+            step.gather(&mut attempts, |done| done.attempt);
             Ok(())
         })?;
         if halt.is_none() {
@@ -106,12 +102,7 @@ fn with_changed_checks(plan: &Plan, baseline: &ScoredRun, case: &GoldenCase) -> 
     }
     let now = [&case.input, &case.expected]
         .map(|value| Some(fingerprint(value.as_ref())).filter(|&hash| hash != 0));
-    let is_same_case = before
-        .fingerprints()
-        .into_iter()
-        .zip(now)
-        .all(|(was, is)| was.zip(is).is_none_or(|(was, is)| was == is));
-    is_same_case.then(|| GoldenCase { checks, ..case.clone() })
+    (!before.has_other_fingerprints(now)).then(|| GoldenCase { checks, ..case.clone() })
 }
 
 fn differences(baseline: &ScoredRun, rescored: &[Attempt]) -> Rescored {

@@ -13,8 +13,9 @@ use super::{AfterRun, Log};
 use crate::{
     Error, Progress, Result,
     error::ErrorKind,
+    locked,
     runner::Budget,
-    workbench::{Workbench, locked, running::RunRequest},
+    workbench::{Workbench, running::RunRequest},
 };
 
 const MOST_AT_ONCE: usize = 4;

@@ -9,8 +9,8 @@ use std::{sync::Arc, thread::JoinHandle};
 use intake::{Intake, Receipt};
 use launches::Launches;
 
-use super::{Workbench, compare::Comparison, locked, online::arrival::Arrival, running::RunRequest};
-use crate::{Error, Progress, Result, model::Label, runner::Budget};
+use super::{Workbench, compare::Comparison, online::arrival::Arrival, running::RunRequest};
+use crate::{Error, Progress, Result, locked, model::Label, runner::Budget};
 
 /// Hears of faults in the background, which no request is waiting for.
 pub type Log = Arc<dyn Fn(&Error) + Send + Sync>;

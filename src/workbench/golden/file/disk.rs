@@ -2,7 +2,7 @@
 
 use std::{
     fs,
-    io::{ErrorKind, Write},
+    io::ErrorKind,
     path::{Path, PathBuf},
 };
 
@@ -30,9 +30,7 @@ impl Rewrite {
         }
         let write = || {
             self.path.parent().map_or(Ok(()), fs::create_dir_all)?;
-            let mut file = WholeFile::open(self.path.canonicalize().unwrap_or(self.path.clone()))?;
-            file.write_all(&self.after)?;
-            file.commit()
+            WholeFile::replace(self.path.canonicalize().unwrap_or(self.path.clone()), &self.after)
         };
         write().or_cannot("write", &self.path)
     }

@@ -171,6 +171,7 @@ fn verdicts_of(attempt: &Attempt, hides_id: bool) -> Attempt {
         case_id: if hides_id { stand_in(&attempt.case_id).into() } else { attempt.case_id },
         input_hash: 0,
         expected_hash: 0,
+        spelling_hash: 0,
         tags: Box::default(),
         scores: attempt.scores.iter().map(|&score| Score { labels: None, ..score }).collect(),
         ..attempt.clone()

@@ -75,6 +75,19 @@ fn a_purged_trace_leaves_no_value_tag_or_id_in_any_workspace_or_on_the_remote() 
 }
 
 #[test]
+fn a_purged_result_keeps_no_hash_of_a_decimal() {
+    let project = Project::new();
+    let row =
+        json!({ "case_id": "c", "trace_id": "t", "input": "Balance?", "expected": "812.50", "passed": true });
+    project.write_jsonl("run.jsonl", [row]);
+    project.text(&["import", "run.jsonl"]);
+    let hashes = "SELECT count(input_hash) + count(expected_hash) + count(spelling_hash) AS n FROM results";
+    assert_eq!(project.json(&["sql", hashes]), json!([{ "n": 3 }]));
+    project.text(&["purge", "--trace", "t", "--yes"]);
+    assert_eq!(project.json(&["sql", hashes]), json!([{ "n": 0 }]));
+}
+
+#[test]
 fn a_later_case_under_a_purged_cases_id_stays() {
     let (team, purger, late) = (Team::new(), project(), Project::new());
     purger.text(&["purge", "--trace", "hush-trace", "--yes"]);

@@ -29,7 +29,7 @@ use crate::{
     present::{self, Block, Document},
     workbench::{
         Location, Workbench, bundle,
-        compare::Comparison,
+        compare::{Comparison, check_is_another},
         no_such_app,
         resolve::{Resolved, Selection},
     },
@@ -147,11 +147,7 @@ impl Context {
         let mut runs = self.resolve(&names, &args.reading.selection(&self.global), keep)?;
         let candidate =
             runs.pop().ok_or_else(|| Error::not_found(format!("there is no run `{}`", args.run)))?;
-        if !candidate.meta().provenance.is_file && runs.iter().any(|baseline| baseline.id() == candidate.id())
-        {
-            return Err(Error::new(format!("{} cannot be its own baseline", candidate.id()))
-                .hint("Name another run, or leave out --baseline."));
-        }
+        runs.iter().try_for_each(|baseline| check_is_another(&candidate, baseline))?;
         // A mistyped app has no runs, so its file would pass for a first run.
         if runs.is_empty()
             && self.app().is_some()

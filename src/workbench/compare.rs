@@ -247,3 +247,12 @@ impl Workbench {
         runs
     }
 }
+
+/// For a baseline that someone names. Against itself, any run would pass.
+pub fn check_is_another(candidate: &ScoredRun, baseline: &ScoredRun) -> Result<()> {
+    if candidate.meta().provenance.is_file || baseline.id() != candidate.id() {
+        return Ok(());
+    }
+    Err(crate::Error::new(format!("{} cannot be its own baseline", candidate.id()))
+        .hint("Name another run, or leave out the baseline."))
+}

@@ -107,7 +107,9 @@ impl Agent {
         let run = self.workbench.find(run, app)?;
         let (baseline, choice) = match baseline {
             Some(name) => {
-                (Some(self.workbench.find(name, Some(&run.meta().app))?), Choice::by(ChosenBy::Name))
+                let named = self.workbench.find(name, Some(&run.meta().app))?;
+                super::compare::check_is_another(&run, &named)?;
+                (Some(named), Choice::by(ChosenBy::Name))
             }
             None => self.workbench.choose_baseline(run.meta())?,
         };

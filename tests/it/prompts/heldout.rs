@@ -36,6 +36,7 @@ fn assert_discreet(agent: &Client) {
 fn reports_failures_and_comparisons_count_them_and_show_no_text() {
     let project = vetting();
     import_chatty_run(&project, "chatty", "vetting", |number| format!("call-{number:02}"));
+    import_chatty_run(&project, "chatty-too", "vetting", |number| format!("call-{number:02}"));
     import_chatty_run(&project, "other-ids", "vetting", |number| format!("row-{number}"));
     import_chatty_run(&project, "other-app", "copy", |number| format!("call-{number:02}"));
     assert_says(&project.text(&["report", "chatty"]), &[SECRET]);
@@ -44,7 +45,12 @@ fn reports_failures_and_comparisons_count_them_and_show_no_text() {
     let mut agent = Client::stateless(&project, &[]);
     for (run, shown) in [("chatty", 32), ("other-ids", 0), ("other-app", 0)] {
         assert_eq!(agent.call("get_report", json!({ "run": run }))["cases"], 40);
-        agent.call("compare_runs", json!({ "run": run, "baseline": "chatty" }));
+        let baseline = if run == "chatty" { "chatty-too" } else { "chatty" };
+        agent.call("compare_runs", json!({ "run": run, "baseline": baseline }));
+        assert_says(
+            &agent.refusal("compare_runs", json!({ "run": run, "baseline": run })),
+            &["its own baseline"],
+        );
         let failures =
             agent.call("get_failures", json!({ "run": run, "criterion": "schedule", "limit": 200 }));
         assert_has(&failures, json!({ "total": shown, "withheld": 40 - shown }));
